@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -85,14 +86,25 @@ def from_first_process(load: Callable[[], PyTree], like: PyTree) -> PyTree:
 
 
 @cache
-def sharded(function: Callable[..., PyTree], mesh: Mesh, shared: int = 0) -> Callable[..., PyTree]:
-    """Compile a function of one item for stacked items. The first `shared` arguments are common."""
+def sharded(
+    function: Callable[..., PyTree], mesh: Mesh, shared: int = 0, donate: tuple[int, ...] = ()
+) -> jax.stages.Wrapped:
+    """Compile a function of one item for stacked items.
+
+    The first `shared` arguments are common. The results take over the memory of the arguments whose
+    indices are in `donate`, so those cannot be used again.
+    """
     on_cpu = mesh.devices[0].platform == "cpu"
 
     def on_device(common: PyTree, stacked: PyTree) -> PyTree:
         each = partial(function, *common)
         if not on_cpu:
             return jax.vmap(each)(*stacked)
+        if len(jax.tree.leaves(stacked)[0]) == 1:
+            # A loop would copy the item in and out.
+            return jax.tree.map(
+                lambda leaf: leaf[None], each(*jax.tree.map(itemgetter(0), stacked))
+            )
         # One at a time, each item's loops keep their own lengths and its arrays stay in cache.
         return jax.lax.map(lambda item: each(*item), stacked)
 
@@ -100,7 +112,12 @@ def sharded(function: Callable[..., PyTree], mesh: Mesh, shared: int = 0) -> Cal
         on_device, mesh=mesh, in_specs=(PartitionSpec(), _SPLIT), out_specs=_SPLIT, check_vma=False
     )
     # XLA's default leaves half of a 512-bit vector unit idle.
-    options = {"xla_cpu_prefer_vector_width": 512} if on_cpu else None
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512} if on_cpu else {}
+    if on_cpu and len(mesh.local_devices) > 1:
+        # The devices keep the cores busy, so splitting each loop among threads only costs time.
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return jax.jit(
-        lambda *arguments: split(arguments[:shared], arguments[shared:]), compiler_options=options
+        lambda *arguments: split(arguments[:shared], arguments[shared:]),
+        donate_argnums=donate,
+        compiler_options=options,
     )

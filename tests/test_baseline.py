@@ -40,7 +40,7 @@ def test_its_sweep_learns_and_keeps_the_counts_consistent(corpus):
     state = gibbs.start(np.random.default_rng(0), dealt, 10, 32)
 
     def count():
-        return jax.tree.map(np.array, gibbs.count(dealt, jax.numpy.array(state.topics), 32))
+        return baseline_gibbs.copy(state, gibbs.count(dealt, jax.numpy.array(state.topics), 32))[1]
 
     counts = count()
     cells = np.count_nonzero(counts.customers)

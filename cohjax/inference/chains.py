@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,9 @@ from scipy.special import gammaln
 from cohjax import devices
 from cohjax.inference import BOUNDARY_STATE, gibbs, pitman_yor
 from cohjax.inference.checkpoint import Checkpoint
-from cohjax.inference.corpus import WORD_MODELS, Corpus
+from cohjax.inference.corpus import Corpus
 from cohjax.inference.kernels import topic_sampler
+from cohjax.inference.observations import WORD_MODELS
 
 # After each of these sweeps, the largest topic is split at random. Moving one sentence at a time
 # merges halves that are alike, but would almost never part two topics that began as one.
@@ -61,15 +62,15 @@ def run_chains(
     shared = devices.replicate(corpus, mesh)
     checkpoint = Checkpoint(checkpoints, (corpus, seed, chains, sweeps, initial_topics))
 
-    def run(function: Callable[..., tuple], *stacked: object) -> Any:
-        return devices.sharded(function, mesh, shared=1)(shared, *stacked)
+    count = partial(devices.sharded(_count, mesh, shared=1), shared)
+    step = partial(devices.sharded(_step, mesh, shared=1, donate=(2, 3)), shared)
 
     def seeds(sweep: int) -> Array:
         return devices.scatter(lambda n: _seeds(seed, n, sweep + 1), numbers, mesh)
 
     def spread(host: Chain) -> tuple[Chain, gibbs.Counts]:
         stacked = devices.scatter(partial(_pick, host), numbers, mesh)
-        return stacked, run(_count, stacked)
+        return stacked, count(stacked)
 
     trace = np.zeros((0, chains, len(TRACE_FIELDS)))
     host = _start(corpus, seed, chains, initial_topics, max(states, initial_topics + 2))
@@ -80,7 +81,7 @@ def run_chains(
     while len(trace) < sweeps:
         if len(trace) in _SPLIT_AFTER and 2 * len(trace) <= sweeps:
             stacked, counts = spread(_split(host, corpus, seed, len(trace)))
-        stacked, counts, info = run(_step, seeds(len(trace)), stacked, counts)
+        stacked, counts, info = step(seeds(len(trace)), stacked, counts)
         info = devices.gather(info)
         if info.overflowed.any():
             room = host.latent.dish_tables.shape[-1]

@@ -1,71 +1,14 @@
-"""A training corpus as the Gibbs sampler sees it: numbered words and events, dealt into blocks."""
+"""A training corpus as a sweep reads it: dealt into blocks of sentences that move together."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from cohjax.inference.pitman_yor import MAX_COPIES
-
-# These are NumPy arrays as they are built, and JAX arrays inside a sweep.
-AnyArray: TypeAlias = Any
-
-# The word models of a topic: other words, and new entities.
-WORD_MODELS = 2
-# The kinds of slot that entities compete for.
-SLOT_KINDS = 3
-
-
-class Words(NamedTuple):
-    """The distinct words of each sentence.
-
-    Attributes:
-        sentence: The sentence: its index in `Observations`, and its lane in a `Block`.
-        word: The word's number. The word models number theirs in one series.
-        copies: How often the sentence has it.
-    """
-
-    sentence: Int[AnyArray, "*words"]
-    word: Int[AnyArray, "*words"]
-    copies: Float[AnyArray, "*words"]
-
-
-class Chances(NamedTuple):
-    """The chances that the known entities of each sentence had to take a role.
-
-    Attributes:
-        sentence: As in `Words`.
-        key: The number of the context and word. Key 0 stands for all that only one sentence has.
-        slot: The kind of slot.
-        rivals: How many entities with this key competed for the slot. Zero in the naive grid.
-        hits: How many took the role.
-        chances: How many chances they had.
-        prior: The rate of hits to back off to.
-    """
-
-    sentence: Int[AnyArray, "*events"]
-    key: Int[AnyArray, "*events"]
-    slot: Int[AnyArray, "*events"]
-    rivals: Float[AnyArray, "*events"]
-    hits: Float[AnyArray, "*events"]
-    chances: Float[AnyArray, "*events"]
-    prior: Float[AnyArray, "*events"]
-
-
-class Observations(NamedTuple):
-    """A corpus, with its sentences numbered in one series.
-
-    Attributes:
-        lengths: The number of sentences in each document.
-        word_model: The word model that each word belongs to.
-        words: The words of each sentence.
-        chances: The grid events of each sentence. Leave them empty for the proper model alone.
-    """
-
-    lengths: Int[AnyArray, " documents"]
-    word_model: Int[AnyArray, " vocabulary"]
-    words: Words
-    chances: Chances
+from cohjax.inference.block_grid import BlockGrid, find_contenders, pack
+from cohjax.inference.block_words import BlockWords
+from cohjax.inference.blocks import Places, round_up
+from cohjax.inference.observations import AnyArray, Observations, neighbours
 
 
 class Block(NamedTuple):
@@ -76,16 +19,14 @@ class Block(NamedTuple):
         before: The sentence before it.
         after: The sentence after it.
         words: Their words.
-        chances: Their grid events.
-        hits: Those of the events that were hits.
+        grid: Their grid events.
     """
 
     sentence: Int[AnyArray, "*blocks lanes"]
     before: Int[AnyArray, "*blocks lanes"]
     after: Int[AnyArray, "*blocks lanes"]
-    words: Words
-    chances: Chances
-    hits: Chances
+    words: BlockWords
+    grid: BlockGrid
 
 
 class Corpus(NamedTuple):
@@ -94,31 +35,27 @@ class Corpus(NamedTuple):
     Attributes:
         blocks: The stacked blocks.
         used: How many of them are not padding.
+        events: All grid events, from `pack`.
         word_model: Which word model each word belongs to.
         keys: An array as long as there are keys, for its shape.
+        hit_keys: Likewise for the keys up to the last that has a hit, and one for all beyond.
         concentrations: The topics' concentration in each word model.
         grid_concentration: The weight of the backoff in the grid.
     """
 
     blocks: Block
     used: Int[AnyArray, ""]
+    events: Int[AnyArray, "bundles fields bundle"]
     word_model: Int[AnyArray, " vocabulary"]
     keys: Bool[AnyArray, " keys"]
+    hit_keys: Bool[AnyArray, " hit_keys"]
     concentrations: Float[AnyArray, " 2"]
     grid_concentration: Float[AnyArray, ""]
 
 
-def neighbours(lengths: Int[np.ndarray, " documents"]) -> tuple[np.ndarray, np.ndarray]:
-    """The sentence before and after each one. They count from 1, and 0 is the boundary."""
-    numbers, ends = np.arange(lengths.sum() + 1), lengths.cumsum()
-    before, after = numbers - 1, numbers + 1
-    before[0] = before[ends - lengths + 1] = after[0] = after[ends] = 0
-    return before, after
-
-
 def default_lanes(sentences: int) -> int:
     """How many sentences to resample at once: at most 1 in 32, so that counts stay fresh."""
-    return int(np.clip(2 ** np.floor(np.log2(max(sentences, 1) / 32)), 1, 128))
+    return int(np.clip(2 ** np.floor(np.log2(max(sentences, 1) / 32)), 1, 256))
 
 
 def deal(
@@ -135,63 +72,27 @@ def deal(
         grid_concentration: The weight of the backoff in the grid.
         lanes: The sentences in a block. With 1 the sampler is exact. The default suits the corpus.
     """
-    lengths, word_model, words, chances = observations
+    lengths, word_model, words, events = observations
     count = int(lengths.sum())
-    lanes = lanes or default_lanes(count)
-    position = np.arange(count) - np.repeat(lengths.cumsum() - lengths, lengths)
-    work = np.stack([np.bincount(rows.sentence, minlength=count) for rows in (words, chances)], 1)
-    work = work / np.maximum(work.mean(axis=0), 1)
-
-    block, lane, used = np.zeros(count, int), np.zeros(count, int), 0
-    for parity in (0, 1):
-        (members,) = np.nonzero(position % 2 == parity)
-        members = members[np.argsort(-work[members].sum(axis=1), kind="stable")]
-        loads = np.zeros((-(-len(members) // lanes), 2))
-        for turn in range(lanes):
-            hand = members[turn * len(loads) : (turn + 1) * len(loads)]
-            # Blocks are padded to the fullest, so even out words and events by turns.
-            takers = np.argsort(loads[:, turn % 2], kind="stable")[: len(hand)]
-            hand = hand[np.argsort(-work[hand, turn % 2], kind="stable")]
-            block[hand], lane[hand] = used + takers, turn
-            loads[takers] += work[hand]
-        used += len(loads)
-
-    sentence = np.zeros((_round_up(used), lanes), np.int32)
-    sentence[block, lane] = np.arange(1, count + 1)
-    before, after = (side.astype(np.int32)[sentence] for side in neighbours(lengths))
-
-    def stack(rows: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-        owner = block[rows[0]]
-        order = np.argsort(owner, kind="stable")
-        sizes = np.bincount(owner, minlength=len(sentence))
-        place = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        stacked = []
-        for column in (lane[rows[0]], *rows[1:]):
-            dtype = np.float32 if column.dtype.kind == "f" else np.int32
-            stacked.append(np.zeros((len(sentence), _round_up(sizes.max())), dtype))
-            stacked[-1][owner[order], place] = column[order]
-        return stacked
-
-    words = words._replace(copies=np.minimum(words.copies, MAX_COPIES))
-    hits = tuple(column[chances.hits > 0] for column in chances)
+    word_model = np.pad(word_model, (0, round_up(len(word_model) + 1) - len(word_model)))
+    contends = find_contenders(events, grid_concentration)
+    tokens = np.bincount(words.sentence, words.copies, count)
+    work = np.column_stack([tokens, np.bincount(events.sentence, contends, count)])
+    places = Places.assign(lengths, work, lanes or default_lanes(count))
+    before, after = (places.by_lane(side[1:]) for side in neighbours(lengths))
     return Corpus(
         Block(
-            sentence,
+            places.numbers,
             before,
             after,
-            Words(*stack(words)),
-            Chances(*stack(chances)),
-            Chances(*stack(hits)),
+            BlockWords.of(words, word_model, places),
+            BlockGrid.of(events, contends, places),
         ),
-        np.asarray(used, np.int32),
-        np.pad(word_model, (0, _round_up(len(word_model)) - len(word_model))).astype(np.int32),
-        np.zeros(_round_up(chances.key.max(initial=0) + 1), bool),
+        np.asarray(places.block.max() + 1, np.int32),
+        pack(events),
+        word_model.astype(np.int32),
+        np.zeros(round_up(events.key.max(initial=0) + 1), bool),
+        np.zeros(round_up(events.key[events.hits > 0].max(initial=0) + 2), bool),
         np.asarray(concentrations, np.float32),
         np.asarray(grid_concentration, np.float32),
     )
-
-
-def _round_up(length: int) -> int:
-    """The next of 8, 10, 12, 14, 16, 20, ..., so that similar corpora share compilations."""
-    step = 2 ** max(int(length).bit_length() - 3, 1)
-    return max(8, -(-int(length) // step) * step)

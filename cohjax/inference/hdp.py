@@ -7,13 +7,12 @@ a sequence is one more dish of that process.
 
 from typing import TypeVar
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference import BOUNDARY_STATE, noise
-from cohjax.inference.special import draw_gamma, log_rising
+from cohjax.inference import BOUNDARY_STATE, cells, noise
+from cohjax.inference.special import draw_gamma, log_rising, quick_log
 
 _Counts = TypeVar("_Counts", np.ndarray, Array)
 
@@ -48,13 +47,13 @@ def draw_dish_tables(
         prior: alpha times the shared weights.
         most: A bound on the number of transitions.
     """
-    flat = counts.ravel().astype(jnp.int32)
-    cell = jnp.repeat(jnp.arange(flat.size), flat, total_repeat_length=most)
-    earlier = jnp.arange(most) - (flat.cumsum() - flat)[cell]
-    dish = cell % len(prior)
-    uniform = noise.uniform(seed, 0, most)
-    opens = (uniform * (prior[dish] + earlier) <= prior[dish]) & (earlier < flat[cell])
-    return jax.ops.segment_sum(opens.astype(jnp.float32), dish, len(prior))
+    sizes = counts.T.astype(jnp.int32)
+    starts = sizes.cumsum() - sizes.ravel()
+    cell = jnp.repeat(jnp.arange(sizes.size), sizes.ravel(), total_repeat_length=most)
+    earlier, own_prior = jnp.arange(most) - starts[cell], prior[cell // len(prior)]
+    opens = noise.uniform(seed, 0, most) * (own_prior + earlier) <= own_prior
+    so_far = jnp.pad(opens.cumsum(), (1, 0))[sizes.sum(axis=1).cumsum()]
+    return jnp.diff(so_far, prepend=0).astype(jnp.float32)
 
 
 def log_between(
@@ -69,14 +68,16 @@ def log_between(
     states = jnp.arange(len(weights))
     own, repeats = states == current, states == before
     into = counts[before] - own - (before == current) * (states == after)
-    onward = counts[:, after] - own - (after == current) * repeats
+    onward = cells.rows(cells.apart(counts.T), after) - own - (after == current) * repeats
     departures = counts.sum(axis=1) - own - repeats
     # The second transition is drawn with the first one already counted.
     first = transition_probability(into, departures[before], weights, alpha)
     second = transition_probability(
         onward + (repeats & (before == after)), departures + repeats, weights[after], alpha
     )
-    return jnp.where(states == BOUNDARY_STATE, -jnp.inf, jnp.log(first) + jnp.log(second))
+    return jnp.where(
+        (states == BOUNDARY_STATE) | (weights == 0), -jnp.inf, quick_log(first * second)
+    )
 
 
 def log_concentration_likelihood(

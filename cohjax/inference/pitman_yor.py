@@ -7,25 +7,30 @@ takes have a closed form, so it is exact at any count and needs no seating lists
 The uniform base is over an unbounded vocabulary, which keeps mass for unseen words.
 """
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt
 
-from cohjax.inference import noise
+from cohjax.inference import cells, noise
 from cohjax.inference.special import draw_gamma
 
 DISCOUNT = 0.5
 CORPUS_CONCENTRATION = 100.0
 # The most copies of one word that a sentence can move: one bit each.
 MAX_COPIES = 32
+# A turn of a loop costs more than its arithmetic.
+
+_COPIES_A_TURN = 4
 
 _Counts = TypeVar("_Counts", np.ndarray, Array)
+_State = TypeVar("_State")
 
 
-def word_mass(customers: _Counts, tables: _Counts, backoff: _Counts) -> _Counts:
+def word_mass(customers: _Counts, tables: _Counts, backoff: _Counts | float) -> _Counts:
     """The probability of a word, times the topic's concentration plus all its customers."""
     return customers - DISCOUNT * tables + backoff
 
@@ -58,9 +63,21 @@ def closes_table(customers: Float[Array, " words"], tables: Float[Array, " words
     return jnp.where(customers > 1, (tables - 1) / (2 * customers - tables - 1), 1.0)
 
 
-def log_expected_mass(mass: Array, copies: Array) -> Array:
-    """Roughly the log of the product of a word's masses as its copies arrive, for proposals."""
-    return (copies > 0) * jnp.log(mass) + (copies - 1).clip(0) * jnp.log(mass + 0.35 * copies)
+def later_mass(mass: _Counts | float, copies: _Counts) -> _Counts:
+    """For proposals: roughly the mass that each of a word's copies meets, after the first."""
+    return mass + 0.35 * copies
+
+
+class Seats(NamedTuple):
+    """How the copies of each word in a sentence sit.
+
+    Attributes:
+        tables: How many of them opened a table.
+        openers: Which did: bit i stands for the copy that came i-th.
+    """
+
+    tables: Float[Array, " words"]
+    openers: UInt[Array, " words"]
 
 
 def unseat(
@@ -68,58 +85,85 @@ def unseat(
     customers: Float[Array, " words"],
     tables: Float[Array, " words"],
     copies: Float[Array, " words"],
-) -> tuple[Float[Array, " words"], UInt[Array, " words"]]:
-    """Take copies of each word out of a topic, one by one.
+    repeats: int,
+) -> Seats:
+    """Draw how the copies of each word sat in a topic, by taking them out, last first.
 
-    Returns how many tables close, and which copies had opened them: bit i stands for the copy
-    that came i-th.
+    Only the first `repeats` words may have several copies.
     """
 
-    def leave(step: Int[Array, ""], state: tuple[Array, Array]) -> tuple[Array, Array]:
-        closed, openers = state
-        uniform = noise.uniform(seed, step, len(copies))
-        present = step < copies
-        closes = present & (uniform < closes_table(customers - step, tables - closed))
-        return closed + closes, jnp.where(present, 2 * openers + closes, openers)
+    def leave(step: Array, seats: Seats, copies: Array, customers: Array, tables: Array) -> Seats:
+        uniform, present = noise.uniform(seed, step, len(copies)), step < copies
+        closes = present & (uniform < closes_table(customers - step, tables - seats.tables))
+        openers = jnp.where(present, 2 * seats.openers + closes, seats.openers)
+        return Seats(seats.tables + closes, openers)
 
-    start = (jnp.zeros_like(copies), jnp.zeros(copies.shape, jnp.uint32))
-    return jax.lax.fori_loop(0, copies.max().astype(jnp.int32), leave, start)
+    return _seat_each_copy(leave, repeats, copies, customers, tables)
 
 
 def seat(
     seed: noise.Seed,
-    mass: Float[Array, "2 words"],
+    mass: Float[Array, " words"],
     backoff: Float[Array, " words"],
     copies: Float[Array, " words"],
-    openers: UInt[Array, " words"],
-) -> tuple[Float[Array, " words"], Float[Array, " words"]]:
-    """Seat copies of each word in a new topic one by one, and retrace how they sat in the old.
+    repeats: int,
+) -> Seats:
+    """Seat the copies of each word in a topic, one by one.
 
     Args:
         seed: Fixes the seating.
-        mass: `word_mass` without these copies, in the old topic and the new.
-        backoff: The part of the new topic's mass that opens a table.
+        mass: `word_mass` without these copies.
+        backoff: The part of it that opens a table.
         copies: How many of each word there are.
-        openers: Which of them opened tables in the old topic, from `unseat`.
-
-    Returns:
-        The tables that open in the new topic, and each word's part of the log Metropolis-Hastings
-        ratio: how much more this seating beats `log_expected_mass` there than in the old topic.
+        repeats: Only this many words, the first, may have several.
     """
 
-    def arrive(step: Int[Array, ""], state: tuple[Array, Array]) -> tuple[Array, Array]:
-        opened, gain = state
+    def arrive(step: Array, seats: Seats, copies: Array, mass: Array, backoff: Array) -> Seats:
         uniform = noise.uniform(seed, step, len(copies))
-        now = word_mass(step.astype(jnp.float32), opened, mass)
-        opens = jnp.stack(
-            [(openers >> step.astype(jnp.uint32)) & 1 == 1, uniform * now[1] <= backoff]
-        )
-        present = step < copies
-        return opened + (present & opens), gain + jnp.where(present, jnp.log(now), 0.0)
+        opens = (step < copies) & (uniform * word_mass(step, seats.tables, mass) <= backoff)
+        return Seats(seats.tables + opens, seats.openers | (opens * _bit(step)))
 
-    start = (jnp.zeros_like(mass), -log_expected_mass(mass, copies))
-    opened, gain = jax.lax.fori_loop(0, copies.max().astype(jnp.int32), arrive, start)
-    return opened[1], gain[1] - gain[0]
+    return _seat_each_copy(arrive, repeats, copies, mass, backoff)
+
+
+def log_surplus(
+    mass: Float[Array, "*topics words"],
+    copies: Float[Array, " words"],
+    openers: UInt[Array, "*topics words"],
+) -> Float[Array, "*topics words"]:
+    """The log of the masses that each word's later copies met as they sat, over `later_mass`."""
+
+    def arrive(step: Array, surplus: Array) -> Array:
+        tables = jax.lax.population_count(openers & (_bit(step) - 1))
+        met = word_mass(step, tables, mass)
+        return surplus * jnp.where(step < copies, met / later_mass(mass, copies), 1)
+
+    return jnp.log(_for_later_copies(arrive, copies, jnp.ones_like(mass)))
+
+
+def _seat_each_copy(visit: Callable[..., Seats], repeats: int, *given: Array) -> Seats:
+    """Visit every word's first copy, and then the later ones. `given` starts with the copies."""
+    empty = Seats(jnp.zeros_like(given[0]), jnp.zeros(given[0].shape, jnp.uint32))
+    seats = jax.tree.map(cells.apart, visit(jnp.int32(0), empty, *given))
+    few, few_given = jax.tree.map(lambda array: array[:repeats], (seats, given))
+    few = _for_later_copies(lambda step, few: visit(step, few, *few_given), few_given[0], few)
+    return jax.tree.map(lambda whole, part: whole.at[:repeats].set(part), seats, few)
+
+
+def _for_later_copies(
+    visit: Callable[[Array, _State], _State], copies: Float[Array, " words"], state: _State
+) -> _State:
+    def visit_several(turn: Int[Array, ""], state: _State) -> _State:
+        for step in range(1, _COPIES_A_TURN + 1):
+            state = visit(turn * _COPIES_A_TURN + step, state)
+        return state
+
+    turns = jnp.ceil((copies.max() - 1) / _COPIES_A_TURN).astype(jnp.int32)
+    return jax.lax.fori_loop(0, turns, visit_several, state)
+
+
+def _bit(place: Int[Array, ""]) -> UInt[Array, ""]:
+    return jnp.uint32(1) << place.astype(jnp.uint32)
 
 
 def log_joint(

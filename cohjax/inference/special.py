@@ -1,7 +1,11 @@
 """Special functions and random draws that JAX lacks, or gets wrong in float32."""
 
+import math
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
@@ -9,6 +13,22 @@ from cohjax.inference import noise
 
 # Stirling's series is accurate to float32 from here on.
 _SHIFT = 4
+_ROOT_HALF_BITS = 0x3F3504F3
+# log(1 + f) / f over that range, as a polynomial in f.
+_LOG1P_SERIES = (
+    np.polynomial.Chebyshev.interpolate(lambda f: np.log1p(f) / f, 5, (2**-0.5 - 1, 2**0.5 - 1))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.tolist()
+)
+
+
+def quick_log(x: Float[Array, "*batch"]) -> Float[Array, "*batch"]:
+    """The logarithm of positive, finite, normal numbers, in a quarter of the instructions."""
+    # x = (1 + f) 2^e, with 1 + f within a factor of √2 of 1.
+    bits = jax.lax.bitcast_convert_type(x, jnp.int32) - _ROOT_HALF_BITS
+    f = jax.lax.bitcast_convert_type((bits & 0x7FFFFF) + _ROOT_HALF_BITS, jnp.float32) - 1
+    series = reduce(lambda higher, term: higher * f + term, _LOG1P_SERIES[::-1])
+    return (bits >> 23) * jnp.float32(math.log(2)) + f * series
 
 
 def log_rising(x: ArrayLike, n: ArrayLike) -> Float[Array, "..."]:

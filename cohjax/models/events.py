@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from cohjax.scoring.pooling import HISTORIES, SLOT_ROLES, history_of
+from cohjax.inference import SLOT_ROLES
+from cohjax.scoring.pooling import HISTORIES, history_of
 from cohjax.text.document import Role
 from cohjax.text.grid import MAX_SALIENCE, Grid
 

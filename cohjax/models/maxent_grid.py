@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from cohjax.inference import SLOT_ROLES
 from cohjax.inference.hmm import EXACT
 from cohjax.models.convex import minimise, pad_rows
 from cohjax.models.estimator import Estimator, Training
@@ -16,7 +17,7 @@ from cohjax.models.held_out import choose_grid_options
 from cohjax.models.relaxed_grid import RelaxedFeatures
 from cohjax.models.storage import stored
 from cohjax.scoring.padding import Size
-from cohjax.scoring.pooling import HISTORIES, SLOT_ROLES
+from cohjax.scoring.pooling import HISTORIES
 from cohjax.text.document import Document, Role
 from cohjax.text.grid import MAX_SALIENCE, Grid, GridOptions, build_grid
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from jaxtyping import Float
 
-from cohjax.inference import BOUNDARY_STATE
+from cohjax.inference import BOUNDARY_STATE, SLOT_ROLES
 from cohjax.inference.corpus import deal
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.held_out import (
@@ -23,7 +23,6 @@ from cohjax.models.topic_corpus import NEW_ENTITIES, OTHER_WORDS, TopicCorpus
 from cohjax.models.topic_counts import TopicCounts
 from cohjax.scoring.grid_hmm import GridHmmFeatures, LogitFeatures, to_logits
 from cohjax.scoring.padding import Size
-from cohjax.scoring.pooling import SLOT_ROLES
 from cohjax.text.document import Document
 from cohjax.text.grid import Grid, build_grid, other_words
 

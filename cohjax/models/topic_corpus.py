@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from cohjax.inference.corpus import Chances, Observations, Words
+from cohjax.inference.observations import Chances, Observations, Words
 from cohjax.inference.pitman_yor import MAX_COPIES
 from cohjax.models.events import CONTEXTS, context_rates, grid_events
 from cohjax.text.document import Document, Role
@@ -120,13 +120,15 @@ class TopicCorpus:
         )
         # A sentence never sees its own counts, so a key that it alone has needs no row.
         shared = sentences > 1
+        # The rows that a sweep reads most come first, which keeps them together in the cache.
+        order = np.lexsort((-sentences, np.bincount(key, hits) == 0, ~shared))
         return Observations(
             self.lengths,
             word_model,
             Words(in_sentence, word, copies.astype(np.float32)),
             Chances(
                 sentence,
-                (shared.cumsum() * shared)[key],
+                ((np.argsort(order) + 1) * shared)[key],
                 np.maximum(context % len(Role) - 1, 0),
                 (entities * self.relaxed).astype(np.float32),
                 hits.astype(np.float32),

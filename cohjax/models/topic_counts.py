@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from cohjax.inference import BOUNDARY_STATE, hdp, pitman_yor
-from cohjax.inference.corpus import neighbours
 from cohjax.inference.lexical_grid import hit_rate
+from cohjax.inference.observations import neighbours
 from cohjax.models.events import CONTEXT_SHAPE, CONTEXTS
 from cohjax.models.sparse import SparseCounts
 from cohjax.models.storage import stored

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from cohjax.inference.corpus import Chances, Observations, Words, neighbours
 from cohjax.inference.gibbs import Counts, TopicState
+from cohjax.inference.observations import Chances, Observations, Words, neighbours
 from cohjax.inference.pitman_yor import CORPUS_CONCENTRATION, DISCOUNT
 from experiments.benchmark.baseline import compiled
 
@@ -37,6 +38,14 @@ class Text(NamedTuple):
             columns = (c[order].astype("f4" if c.dtype.kind == "f" else "i4") for c in table)
             sorted_tables += [type(table)(*columns), starts]
         return cls(*neighbours(lengths), word_model, *sorted_tables, np.array(concentrations), grid)
+
+
+def copy(state: TopicState, counts: Counts) -> tuple[TopicState, Counts]:
+    """A chain to sweep in place, with a row of hits for every key."""
+    state, counts = jax.tree.map(np.array, (state, counts))
+    hits = np.zeros((max(len(counts.hits), len(counts.chances)), counts.hits.shape[1]), np.float32)
+    hits[: len(counts.hits)] = counts.hits
+    return state, counts._replace(hits=hits)
 
 
 @compiled

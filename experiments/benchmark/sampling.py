@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
@@ -23,22 +24,22 @@ from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from experiments.benchmark import baseline_gibbs
 from experiments.benchmark.bench import Bench
-from experiments.benchmark.measuring import CORES, on_all_cores, row, seconds, timed, times
+from experiments.benchmark.measuring import CORES, Cost, on_all_cores, row, seconds, timed, times
 
 _ALPHA, _GAMMA, _STATES = 10.0, 5.0, 64
 _GRID = GridOptions(merge_names=True)
 # Just enough for the widest blocks, which are then the largest share of a corpus that they can be.
-_LANES_SENTENCES = 4096
-_LANES_CHAINS, _LANES_SWEEPS = 4, 30
+_LANES_SENTENCES = 8192
+_LANES_CHAINS, _LANES_SWEEPS = 32, 30
 
 
 def sweeps(bench: Bench) -> None:
-    """Time a sweep. Each side runs a chain for each core, from the same state."""
-    for name, least, repeats in (("airplane-train", 1, 20), ("ntsb-train", 3, 1)):
-        _race(name, bench.corpus(name), least, repeats)
+    """Time a sweep, as the mean over a run. Each side has a chain a core, from the same start."""
+    for name, least, count in (("airplane-train", 1, 80), ("ntsb-train", 3, 30)):
+        _race(name, bench.corpus(name), least, count)
 
 
-def _race(name: str, documents: Sequence[Document], least: int, repeats: int) -> None:
+def _race(name: str, documents: Sequence[Document], least: int, count: int) -> None:
     observations = TopicCorpus.of(documents, _GRID, relaxed=True).observations()
     sentences = int(observations.lengths.sum())
     smoothing = Smoothing.for_training(sentences)
@@ -53,28 +54,37 @@ def _race(name: str, documents: Sequence[Document], least: int, repeats: int) ->
         chains,
         mesh,
     )
-    counts = devices.sharded(_count, mesh, shared=1)(shared, start)
-    stacked = [devices.scatter(np.int32, chains, mesh), start, counts]
-
-    def our_sweep() -> None:
-        stacked[:] = jax.block_until_ready(devices.sharded(_sweep, mesh, 1)(shared, *stacked))
-
-    first, _ = timed(our_sweep)
-    timed(our_sweep, repeats)
+    stacked = [devices.scatter(np.int32, chains, mesh), start]
+    stacked.append(devices.sharded(_count, mesh, shared=1)(shared, start))
     host = devices.gather(stacked[1:])
-    copies = [jax.tree.map(lambda leaf, n=n: np.array(leaf[n]), host) for n in chains]
-    ours, _ = timed(our_sweep, repeats)
+    copies = [baseline_gibbs.copy(*jax.tree.map(itemgetter(n), host)) for n in chains]
     seeds = iter(range(2**30))
 
     def their_sweep(copy: tuple[gibbs.TopicState, gibbs.Counts]) -> float:
         return baseline_gibbs.sweep(text, *copy, _ALPHA, _GAMMA, next(seeds))
 
+    def our_sweep() -> None:
+        stacked[:] = jax.block_until_ready(compiled(shared, *stacked))
+
     baseline_gibbs.sweep.compile(tuple(map(numba.typeof, (text, *copies[0], _ALPHA, _GAMMA, 0))))
-    theirs, _ = timed(partial(on_all_cores, their_sweep, copies), repeats)
+    lowered = partial(
+        devices.sharded(_sweep, mesh, shared=1, donate=(2, 3)).lower, shared, *stacked
+    )
+    compiling, compiled = timed(lambda: lowered().compile())
+    # The sides take turns, so that both meet the same load on the machine.
+    calls = (our_sweep, partial(on_all_cores, their_sweep, copies))
+    costs = [[timed(call)[0] for call in calls] for _ in range(count)]
+    ours, theirs = (Cost(*mean) for mean in np.mean(costs, axis=0))
+    our_state, their_states = devices.gather(stacked[1]), [state for state, _ in copies]
+    our_topics, their_topics = (
+        np.count_nonzero(tables, axis=1).mean() - 1
+        for tables in (our_state.dish_tables, [state.dish_tables for state in their_states])
+    )
     row(
         f"One Gibbs sweep of {len(chains)} chains, baseline against cohjax, both on all cores: "
-        f"{name}, {sentences:,} sentences, {np.count_nonzero(host[0].dish_tables[0]) - 1} topics",
-        f"cohjax {ours}, compiling {seconds(max(first.wall - ours.wall, 0))}; baseline {theirs}",
+        f"{name}, {sentences:,} sentences, mean of the first {count}",
+        f"cohjax {ours}, compiling {seconds(compiling.wall)}, ends with {our_topics:.0f} topics; "
+        f"baseline {theirs}, ends with {their_topics:.0f}",
         times(theirs, ours),
         f"at least {least}",
         theirs.wall >= least * ours.wall,

@@ -16,9 +16,11 @@ from scipy import stats
 from scipy.special import gammaln
 
 from cohjax.inference import gibbs, hdp
-from cohjax.inference.corpus import Chances, Observations, Words, deal
+from cohjax.inference.corpus import deal
+from cohjax.inference.grid_moves import GridCounts, GridMove
 from cohjax.inference.kernels import Metropolis
-from cohjax.inference.special import draw_gamma, log_rising
+from cohjax.inference.observations import Chances, Observations, Words
+from cohjax.inference.special import draw_gamma, log_rising, quick_log
 from cohjax.models.topic_corpus import TopicCorpus
 from cohjax.text.grid import GridOptions
 from tests import plain
@@ -110,37 +112,70 @@ def test_visits_match_the_enumerated_posterior():
 
 
 @pytest.mark.parametrize("relaxed", [True, False])
-def test_the_grid_term_leaves_out_the_sentences_own_counts(relaxed):
+def test_the_corrected_grid_term_leaves_out_the_sentences_own_counts(relaxed):
     documents = [plain.random_document(np.random.default_rng(n), 5, entities=8) for n in range(6)]
-    corpus = deal(
-        TopicCorpus.of(documents, GridOptions(), relaxed=relaxed).observations(),
-        THETAS,
-        2.0,
-        lanes=16,
-    )
+    observations = TopicCorpus.of(documents, GridOptions(), relaxed=relaxed).observations()
+    corpus = deal(observations, THETAS, 4.0, lanes=16)
     topics = gibbs.start(np.random.default_rng(0), corpus, 2, 3).topics
     block = jax.tree.map(lambda stacked: stacked[0], corpus.blocks)
-    counts = jax.jit(gibbs.count, static_argnums=2)(corpus, topics, 3)
-    found = jax.jit(gibbs.log_known_entities)(counts, block, topics[block.sentence], 2.0)
+    old = topics[block.sentence]
+    new = np.where(old > 0, 3 - old, 0)
+
+    @jax.jit
+    def propose(corpus, topics):
+        move = GridMove(GridCounts(*gibbs.count(corpus, topics, 3)[2:]), corpus, block.grid, old)
+        return move.log_proposal(), move.log_correction(new)
+
+    proposal, correction = propose(corpus, topics)
+    if relaxed:
+        assert block.grid.contenders.rivals.any() and np.abs(correction).max() > 0.01
 
     prior = plain.context_rate(documents, relaxed)
     rows = [(plain.columns_of(document), row) for document in documents for row in range(5)]
-    for lane, number in enumerate(block.sentence):
-        for topic in (1, 2) if number else ():
-            others = [
-                chance
-                for other, place in enumerate(rows, 1)
-                if other != number and topics[other] == topic
-                for chance in plain.chances_at(*place, relaxed)
-            ]
 
-            def rate(*key, others=others):
-                hits = [hit for *own, hit in others if tuple(own) == key]
-                return (sum(hits) + 2.0 * prior(*key[1:])) / (len(hits) + 2.0)
+    def log_known(number, topic):
+        others = [
+            chance
+            for other, place in enumerate(rows, 1)
+            if other != number and topics[other] == topic
+            for chance in plain.chances_at(*place, relaxed)
+        ]
 
-            assert found[lane, topic] == pytest.approx(
-                plain.log_known(*rows[number - 1], rate, relaxed), abs=1e-4
-            )
+        def rate(*key):
+            hits = [hit for *own, hit in others if tuple(own) == key]
+            return (sum(hits) + 4.0 * prior(*key[1:])) / (len(hits) + 4.0)
+
+        return plain.log_known(*rows[number - 1], rate, relaxed)
+
+    for lane in np.flatnonzero(block.sentence):
+        found = proposal[lane, new[lane]] - proposal[lane, old[lane]] + correction[lane]
+        number = block.sentence[lane]
+        expected = log_known(number, new[lane]) - log_known(number, old[lane])
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_block_sweeps_keep_the_counts_of_a_plain_tally():
+    documents = [plain.random_document(np.random.default_rng(n), 9, entities=8) for n in range(20)]
+    observations = TopicCorpus.of(documents, GridOptions(), relaxed=True).observations()
+    lengths, _, words, events = observations
+    corpus = deal(observations, THETAS, 4.0, lanes=16)
+    state = start = gibbs.start(np.random.default_rng(0), corpus, 5, 24)
+    counts, sweep = gibbs.count(corpus, jnp.array(state.topics), 24), jax.jit(gibbs.sweep)
+    for key in jax.random.split(jax.random.key(0), 5):
+        state, counts, _ = sweep(key, state, counts, corpus, jnp.float32(ALPHA), jnp.float32(GAMMA))
+    assert (state.topics != start.topics).mean() > 0.3
+
+    topics = np.array(state.topics[1 : lengths.sum() + 1])
+    expected = gibbs.Counts(*(np.zeros(table.shape) for table in counts))
+    for path in np.split(topics, lengths.cumsum()[:-1]):
+        np.add.at(expected.transitions, ([0, *path], [*path, 0]), 1)
+    np.add.at(expected.customers, (words.word, topics[words.sentence]), words.copies)
+    for table, amounts in ((expected.hits, events.hits), (expected.chances, events.chances)):
+        own = (events.key > 0) & (amounts > 0)
+        np.add.at(table, (events.key[own], topics[events.sentence[own]]), amounts[own])
+    jax.tree.map(np.testing.assert_array_equal, counts, expected)
+    assert (state.tables <= counts.customers).all()
+    assert ((state.tables > 0) == (counts.customers > 0)).all()
 
 
 def test_metropolis_recovers_a_known_posterior():
@@ -172,6 +207,11 @@ def test_the_concentrations_likelihood_is_the_franchises():
 def test_rising_factorials_hold_for_large_counts():
     x, n = np.meshgrid([1e-3, 0.5, 3.0, 1e3, 5e6], [0, 1, 7, 300, 2e5])
     np.testing.assert_allclose(log_rising(x, n), gammaln(x + n) - gammaln(x), rtol=1e-5, atol=1e-5)
+
+
+def test_the_quick_logarithm_holds_over_all_of_float32():
+    x = np.concatenate([np.geomspace(2e-38, 3e38, 5000), np.linspace(0.5, 2, 5000)]).astype("f4")
+    np.testing.assert_allclose(quick_log(x), np.log(x.astype(float)), rtol=2e-7, atol=4e-6)
 
 
 @pytest.mark.parametrize("shape", [0.5, 3.0, 1e5])

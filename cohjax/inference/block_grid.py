@@ -1,0 +1,91 @@
+"""The grid events of each block, laid out for the sweep.
+
+Most entities compete at nearly the same rate in every topic. A proposal looks up only the others,
+the *contenders*, and all of a sentence's events are read only if it is to change its topic.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from cohjax.inference import SLOT_ROLES
+from cohjax.inference.blocks import Places, bundle, round_up
+from cohjax.inference.observations import AnyArray, Chances
+
+_BUNDLE = 4
+# This only trades a proposal's cost against its quality. At 0.3, about 1 move in 100 is refused.
+_CONTENDER_SWAY = 0.3
+
+
+class BlockGrid(NamedTuple):
+    """The grid events of a block.
+
+    Attributes:
+        hits: The events that were hits.
+        contenders: The contenders, in bundles that each belong to one slot.
+        rest: For each lane and kind of slot, the weight of all other events at their prior rates.
+        first_bundle: Where each lane's events start among those that `pack` gives.
+        bundles: How many bundles they fill.
+    """
+
+    hits: Chances
+    contenders: Chances
+    rest: Float[AnyArray, "*blocks slots"]
+    first_bundle: Int[AnyArray, "*blocks lanes"]
+    bundles: Int[AnyArray, "*blocks lanes"]
+
+    @classmethod
+    def of(
+        cls, events: Chances, contends: Bool[np.ndarray, " events"], places: Places
+    ) -> "BlockGrid":
+        """Lay out a corpus's events."""
+        slot, slots = slot_of(events), len(places.block) * SLOT_ROLES
+
+        def stack(owner: np.ndarray, own: Sequence[np.ndarray]) -> Chances:
+            return Chances(*places.stack(places.block[owner], [places.lane[own[0]], *own[1:]]))
+
+        hits = [column[events.hits > 0] for column in events]
+        groups, contenders = bundle(slot[contends], [own[contends] for own in events], _BUNDLE)
+        rest = np.bincount(slot, ~contends * events.rivals * events.prior, slots).astype(float)
+        bundles = -(-np.bincount(slot, minlength=slots) // _BUNDLE)
+        bundles = bundles.reshape(-1, SLOT_ROLES).sum(axis=1)
+        return cls(
+            stack(hits[0], hits),
+            stack(groups // SLOT_ROLES, contenders),
+            places.by_lane(rest.reshape(-1, SLOT_ROLES)).reshape(len(places.numbers), -1),
+            places.by_lane(bundles.cumsum() - bundles),
+            places.by_lane(bundles),
+        )
+
+
+def slot_of(events: Chances) -> Int[AnyArray, "*events"]:
+    """A number for each event's sentence and kind of slot."""
+    return events.sentence * SLOT_ROLES + events.slot
+
+
+def find_contenders(events: Chances, concentration: float) -> Bool[np.ndarray, " events"]:
+    """Whether each event's key has counts enough to take its rate far from the prior."""
+    hits = np.bincount(events.key, events.hits)[events.key]
+    chances = np.bincount(events.key, events.chances)[events.key]
+    sway = events.rivals * np.maximum(hits, events.prior * chances) / concentration
+    return (events.key > 0) & (sway > _CONTENDER_SWAY)
+
+
+def pack(events: Chances) -> Int[np.ndarray, "bundles fields bundle"]:
+    """All events in bundles, by sentence and slot, and then at least one empty bundle.
+
+    A bundle's fields lie side by side, so that one trip to memory fetches them all.
+    """
+    groups, columns = bundle(slot_of(events), events[1:], _BUNDLE)
+    packed = np.zeros((round_up(len(groups) + 1), len(columns), _BUNDLE), np.int32)
+    for field, column in enumerate(columns):
+        packed[: len(groups), field] = column.view(np.int32)
+    return packed
+
+
+def unpack(packed: Int[Array, "bundles fields bundle"], lane: Int[Array, " bundles"]) -> Chances:
+    """The events in some of `pack`'s bundles, with a column for each bundle."""
+    key, slot, *amounts = packed.transpose(1, 2, 0)
+    return Chances(lane[None], key, slot, *(amount.view(np.float32) for amount in amounts))
