@@ -119,14 +119,14 @@ class CoherenceComponent:
                 "JAX cannot run in a fork of a process that has used it. For n_process above 1, "
                 'call multiprocessing.set_start_method("spawn") first.'
             )
-        from cohjax.scoring.batching import check_length
+        from cohjax.text.limits import SCORING
+        from cohjax.text.reading import as_document
 
         accepted, documents = [], []
         for doc in docs:
             doc._.coherence, doc._.entity_grid = None, {}
             try:
-                document = self.coherence_model.parse(doc)
-                check_length(document)
+                document = as_document(doc, self.coherence_model.pipeline, limit=SCORING)
             except InputError as error:
                 doc._.coherence_warnings = [str(error)]
             else:

@@ -18,14 +18,15 @@ from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Features
 from cohjax.ordering import OrderOptions, constraints_for, to_ordering
 from cohjax.results import Candidate, Ordering, Score
-from cohjax.scoring.batching import check_length, one_scorer
+from cohjax.scoring.batching import one_scorer
 from cohjax.scoring.coherence import judge_edits
 from cohjax.scoring.orders import score_orders
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, Size
+from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.search.decoding import Decoder, check_provable, decode
 from cohjax.text.document import Document
 from cohjax.text.grid import Grid, build_grid
+from cohjax.text.limits import ORDERING, SCORING, Limit
 from cohjax.text.reading import Text, as_document, as_documents
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ class Model:
             texts: The texts.
             on_error: Called with the error for a text that is too long, while the others go on.
         """
-        for documents in self._chunks(texts, check_length, on_error):
+        for documents in self._chunks(texts, SCORING, on_error):
             for document, edits in zip(
                 documents, judge_edits(self.estimator, documents), strict=True
             ):
@@ -130,12 +131,11 @@ class Model:
         decoder = chosen.decode or self.decoder
 
         def check(document: Document) -> None:
-            check_length(document, MAX_ORDERED_SENTENCES, "order")
             limits = constraints_for(document, chosen)
             if decoder == "exact":
                 check_provable(self.estimator, document, limits)
 
-        for documents in self._chunks(texts, check, on_error):
+        for documents in self._chunks(texts, ORDERING, on_error, check):
             limits = [constraints_for(document, chosen) for document in documents]
             results = decode(
                 self.estimator,
@@ -158,17 +158,17 @@ class Model:
             >>> cohjax.load("aviation").rank(text, [[0, 1], [1, 0]])[0].order
             [1, 0]
         """
-        document = self.parse(text)
-        rows = [np.asarray(order).tolist() for order in orders]
-        for row in rows:
-            if not isinstance(row, list) or sorted(row) != list(range(len(document))):
-                raise InputError(
-                    f"{row} is not an order of {len(document)} sentences, counted from 0."
-                )
-        (scores,) = score_orders(
-            self.estimator, [document], [np.reshape(rows, (-1, len(document)))]
+        from cohjax.evaluation.permutations import checked_orders
+
+        document = as_document(text, self.pipeline, limit=SCORING)
+        rows = checked_orders(
+            [np.asarray(order) for order in orders],
+            len(document),
+            document.source or f"text {document.id}",
         )
-        return sorted(map(Candidate, rows, scores.tolist()), key=lambda candidate: -candidate.score)
+        (scores,) = score_orders(self.estimator, [document], [rows])
+        candidates = map(Candidate, rows.tolist(), scores.tolist())
+        return sorted(candidates, key=lambda candidate: -candidate.score)
 
     def insert(self, text: Text, sentence: str) -> "Insertion":
         """Rank the places in a text for a new sentence."""
@@ -211,7 +211,7 @@ class Model:
             >>> jnp.isfinite(scores).tolist()
             [True, True, False]
         """
-        return one_scorer(self.estimator, self.parse(text))
+        return one_scorer(self.estimator, as_document(text, self.pipeline, limit=SCORING))
 
     def scorers(self, texts: Iterable[Text]) -> Scorer:
         """The scorers of several texts, padded alike and stacked, for `vmap` over texts.
@@ -225,10 +225,10 @@ class Model:
             >>> jax.vmap(lambda scorer: scorer.log_score(scorer.given_order))(scorers).shape
             (2,)
         """
-        documents = list(as_documents(texts, self.pipeline))
+        documents = list(as_documents(texts, self.pipeline, limit=SCORING))
         if not documents:
             raise InputError("There are no texts to stack.")
-        size = Size.union(*map(self._size, documents))
+        size = Size.union(*map(self.estimator.size, documents))
         each = [one_scorer(self.estimator, document, size) for document in documents]
         return jax.tree.map(lambda *leaves: jnp.stack(leaves), *each)
 
@@ -239,23 +239,23 @@ class Model:
 
     def features(self, text: Text) -> Features:
         """A text as a pytree, whose `scorer(parameters)` builds its scorer in pure JAX."""
-        document = self.parse(text)
-        return self.estimator.features(document, self._size(document))
+        document = as_document(text, self.pipeline, limit=SCORING)
+        return self.estimator.features(document, self.estimator.size(document))
 
     def with_parameters(self, parameters: PyTree) -> "Model":
         """A copy of the model with other parameters, such as those that you trained further."""
         return replace(self, estimator=self.estimator.with_parameters(jax.device_get(parameters)))
 
-    def _size(self, document: Document) -> Size:
-        check_length(document)
-        return self.estimator.size(document)
-
     def _chunks(
-        self, texts: Iterable[Text], check: Callable[[Document], None], on_error: OnError
+        self,
+        texts: Iterable[Text],
+        limit: Limit,
+        on_error: OnError,
+        check: Callable[[Document], None] = lambda document: None,
     ) -> Iterator[list[Document]]:
         chunk: list[Document] = []
         try:
-            for document in as_documents(texts, self.pipeline):
+            for document in as_documents(texts, self.pipeline, limit=limit, on_error=on_error):
                 try:
                     check(document)
                     chunk.append(document)

@@ -11,9 +11,9 @@ from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Progress, Training, no_progress
 from cohjax.models.held_out import held_out_temperature, make_folds
 from cohjax.models.kinds import DEFAULT_KIND, estimator_class
-from cohjax.scoring.batching import check_length
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
+from cohjax.text.limits import TRAINING
 from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import Text, as_documents
 
@@ -61,12 +61,10 @@ def train(
     for name, value in (("chains", chains), ("sweeps", sweeps)):
         if value is not None and value < 1:
             raise InputError(f"The number of {name} must be at least 1, not {value}.")
-    documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE))
+    documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE, limit=TRAINING))
     pipeline = _common_pipeline(documents, pipeline)
-    held_out = list(as_documents(dev, pipeline))
+    held_out = list(as_documents(dev, pipeline, limit=TRAINING))
     _common_pipeline(held_out, pipeline)
-    for document in documents:
-        check_length(document, verb="train on")
     if all(len(document) < 2 for document in documents):
         raise InputError(
             "There is no order to learn from: no text has two sentences. "

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -149,6 +150,20 @@ def test_a_text_that_is_too_long_loses_no_other(model, unseen):
     assert "Split the text" in str(*errors)
     with pytest.raises(cohjax.InputError, match="2,049 sentences"):
         model.score(unseen[0].select([0] * 2049))
+
+
+def test_raw_text_that_is_too_long_is_refused_before_spacy_loads(model, unseen):
+    model, errors = replace(model, pipeline="no_such_pipeline"), []
+    sentences = [f"Engine {number} quit." for number in range(2049)]
+    texts = [sentences[:161], unseen[0], " ".join(sentences[:161])]
+    assert len(list(model.order_all(texts, on_error=errors.append))) == 1
+    assert "0: 161 sentences" in str(errors[0]) and "2: at least 161 sentences" in str(errors[1])
+    calls = [model.score, model.explain, model.scorer, lambda text: model.rank(text, [])]
+    calls += [lambda text: model.insert(text, "It quit.")]
+    calls += [lambda text: cohjax.train([text], pipeline=model.pipeline)]
+    for call in calls:
+        with pytest.raises(cohjax.InputError, match=r"2,049 sentences.*Split the text"):
+            call(sentences)
 
 
 def test_gradients_reach_the_parameters(model, unseen):

@@ -17,6 +17,7 @@ from cohjax.cli.terminal import counted, say
 from cohjax.cli.writing import Writer, check_writable, open_writer
 from cohjax.errors import CohjaxError, InputError
 from cohjax.text.document import Document
+from cohjax.text.limits import Limit
 
 if TYPE_CHECKING:
     from cohjax.model import Model
@@ -86,7 +87,13 @@ class Job:
         return replace(model, pipeline=str(reading.pipeline))
 
     def read(
-        self, inputs: Sequence[str], reading: Reading, pipeline: str | None = None, label: str = ""
+        self,
+        inputs: Sequence[str],
+        reading: Reading,
+        pipeline: str | None = None,
+        label: str = "",
+        *,
+        limit: Limit | None = None,
     ) -> Iterator[Document]:
         """Stream the good documents, report the bad ones, and then say how much was read."""
         from cohjax.text.parsing import DEFAULT_PIPELINE
@@ -94,7 +101,7 @@ class Job:
 
         options = reading.arguments(pipeline or DEFAULT_PIPELINE)
         documents = sentences = 0
-        for document in stream(*inputs, on_error=self.fail, **options):
+        for document in stream(*inputs, limit=limit, on_error=self.fail, **options):
             documents, sentences = documents + 1, sentences + len(document)
             yield document
         if not documents:
@@ -102,10 +109,16 @@ class Job:
         self.say(f"Read {counted(documents, 'document')}, {counted(sentences, 'sentence')}{label}")
 
     def read_one(
-        self, inputs: Sequence[str], reading: Reading, pipeline: str | None, id: str | None
+        self,
+        inputs: Sequence[str],
+        reading: Reading,
+        pipeline: str | None,
+        id: str | None,
+        limit: Limit | None = None,
     ) -> Document:
         """The only document, or the one with this id."""
-        documents = self.read(inputs, reading, pipeline)
+        # With an id, the length of the other documents is no fault.
+        documents = self.read(inputs, reading, pipeline, limit=limit if id is None else None)
         found = list(islice((d for d in documents if id in (None, d.id)), 2))
         name = ", ".join(inputs)
         if not found:

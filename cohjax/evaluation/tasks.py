@@ -14,10 +14,9 @@ from cohjax.evaluation.summary import DocumentResult
 from cohjax.model import Model
 from cohjax.ordering import OrderOptions
 from cohjax.results import Ordering
-from cohjax.scoring.batching import check_length
 from cohjax.scoring.orders import score_orders
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING, SCORING
 
 
 @dataclass
@@ -61,7 +60,7 @@ class Examiner:
 
     def _can_score(self, document: Document) -> bool:
         try:
-            check_length(document)
+            SCORING.check(document)
         except InputError as error:
             self.errors.append(error)
             return False
@@ -119,7 +118,7 @@ class Examiner:
                 case.rivals[f"blocks_{size}"] = rivals.shuffles(document, seed, size)
         if "insertion" in self.tasks:
             try:
-                check_length(document, MAX_ORDERED_SENTENCES, "try insertion in")
+                ORDERING._replace(verb="try insertion in").check(document)
                 case.rivals["insertion"] = rivals.insertions(document, seed)
             except InputError as error:
                 self.errors.append(error)

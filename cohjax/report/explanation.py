@@ -10,7 +10,8 @@ from cohjax.report.moves import Suggestion, weigh_alternatives
 from cohjax.report.topics import Topic, sentence_topics
 from cohjax.text.document import ROLE_SYMBOLS, Document, Parse, Role
 from cohjax.text.grid import NAME_WORD, Grid, GridOptions
-from cohjax.text.reading import Text
+from cohjax.text.limits import SCORING
+from cohjax.text.reading import Text, as_document
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -168,7 +169,7 @@ def explain(model: "Model", text: Text) -> Explanation:
         >>> explanation.to_html()
         '<!DOCTYPE html>...'
     """
-    document = model.parse(text)
+    document = as_document(text, model.pipeline, limit=SCORING)
     (alternatives,) = weigh_alternatives(model, [document])
     grid, options = model.grid(document), model.estimator.grid_options
     after_heading = {heading.before for heading in document.headings}

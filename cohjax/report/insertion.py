@@ -7,12 +7,11 @@ import numpy as np
 
 from cohjax.errors import InputError
 from cohjax.report import html
-from cohjax.scoring.batching import check_length
 from cohjax.scoring.coherence import moved_orders
 from cohjax.scoring.orders import score_orders
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES
 from cohjax.text.document import Document
-from cohjax.text.reading import Text
+from cohjax.text.limits import INSERTING
+from cohjax.text.reading import Text, as_document
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -111,8 +110,7 @@ def insert(model: "Model", text: Text, sentence: str) -> Insertion:
     """
     if not isinstance(sentence, str) or not sentence.strip():
         raise InputError(f"The sentence to insert must be a string with words, not {sentence!r}.")
-    document = model.parse(text)
-    check_length(document, MAX_ORDERED_SENTENCES - 1, "find a place among")
+    document = as_document(text, model.pipeline, limit=INSERTING)
     (new,) = model.parse([sentence]).sentences
     count = len(document) + 1
     joined = replace(document, sentences=(*document.sentences, new)).select(range(count))

@@ -10,10 +10,10 @@ from jax.sharding import Mesh
 from jaxtyping import PyTree
 
 from cohjax.devices import gather, mesh_for, replicate, scatter, sharded
-from cohjax.errors import InputError
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, MAX_SCORED_SENTENCES, Size
+from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING, SCORING
 
 # An accelerator takes documents of this many sentences in all at once, to keep its cores busy.
 _ACCELERATOR_SENTENCES = 512
@@ -37,21 +37,9 @@ def build_scorer(parameters: PyTree, features: Any) -> Scorer:
 
 def one_scorer(source: ScorerSource, document: Document, size: Size | None = None) -> Scorer:
     """A document's scorer, at its own size or a larger one."""
-    check_length(document)
+    SCORING.check(document)
     features = source.features(document, size or source.size(document))
     return jax.jit(build_scorer)(source.parameters, features)
-
-
-def check_length(
-    document: Document, limit: int = MAX_SCORED_SENTENCES, verb: str = "score"
-) -> None:
-    """Refuse a document that has too many sentences."""
-    if len(document) > limit:
-        raise InputError(
-            f"{document.source or document.id}: {len(document):,} sentences, and cohjax can {verb} "
-            f"at most {limit:,} at once. Split the text at its sections, into one file or one "
-            "JSON Lines row each."
-        )
 
 
 def map_scorers(
@@ -77,7 +65,7 @@ def map_scorers(
         return []
     by_size: dict[Size, list[int]] = defaultdict(list)
     for index, document in enumerate(documents):
-        check_length(document)
+        SCORING.check(document)
         by_size[source.size(document)].append(index)
 
     parameters = cache(partial(replicate, source.parameters))
@@ -118,7 +106,7 @@ def map_scorers(
 def _mesh(documents: int, size: Size) -> Mesh:
     """All devices or one a process: each number of devices in between would compile again."""
     # CPU devices share their memory, and each would need room for a very long document.
-    too_long = size.sentences > MAX_ORDERED_SENTENCES and jax.default_backend() == "cpu"
+    too_long = size.sentences > ORDERING.sentences and jax.default_backend() == "cpu"
     return mesh_for(1 if documents == 1 or too_long else jax.device_count())
 
 

@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 
 from cohjax.scoring.batching import ScorerSource
 from cohjax.scoring.orders import score_orders, tolerance
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING
 
 # An edit moves one sentence by at most this many places.
 REACH = 3
@@ -74,7 +74,7 @@ def _pieces(
 ) -> Iterator[tuple[Document, int, Int[np.ndarray, "_moves 2"]]]:
     """The whole text, then any excerpts, each with its offset and the moves to judge in it."""
     count = len(document)
-    if count <= MAX_ORDERED_SENTENCES:
+    if count <= ORDERING.sentences:
         yield document, 0, distinct_moves(count, reach)
         return
     yield document, 0, np.zeros((0, 2), int)

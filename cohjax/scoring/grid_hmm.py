@@ -15,12 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from cohjax.inference import hmm
+from cohjax.inference import SLOT_ROLES, hmm
 from cohjax.inference.hmm import EXACT
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, Size, pad_to
-from cohjax.scoring.pooling import HISTORIES, SLOT_ROLES, PooledGrid, history_of
+from cohjax.scoring.padding import Size, pad_to
+from cohjax.scoring.pooling import HISTORIES, PooledGrid, history_of
 from cohjax.scoring.scorer import BOUNDARY, Scorer, pytree
 from cohjax.text.grid import Grid
+from cohjax.text.limits import ORDERING
 
 _TINY = 1e-30
 _MOST_UNROLLED = 32
@@ -115,7 +116,7 @@ class GridHmmScorer(Scorer):
 
     def tabulated(self) -> "GridHmmScorer":
         """The same scorer with `recent` filled in, if the document is short enough."""
-        if self.capacity > MAX_ORDERED_SENTENCES:
+        if self.capacity > ORDERING.sentences:
             return self
         rows = jnp.arange(self.capacity + 1)
         after = jax.vmap(self._correction, (None, 0))

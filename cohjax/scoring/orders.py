@@ -9,9 +9,10 @@ from jaxtyping import Array, Float, Int
 from numpy.typing import ArrayLike
 
 from cohjax.scoring.batching import ScorerSource, map_scorers
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, Size
+from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import BOUNDARY, Scorer
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING
 
 # Orders are scored this many at a time.
 BLOCK = 64
@@ -46,7 +47,7 @@ def score_orders(
         padded = np.full((room, size.sentences), BOUNDARY, np.int32)
         padded[:rows, :length] = orders[index]
         # One order of a very long text is work enough.
-        block = BLOCK if size.sentences <= MAX_ORDERED_SENTENCES else 1
+        block = BLOCK if size.sentences <= ORDERING.sentences else 1
         return padded.reshape(-1, block, size.sentences), np.asarray(-(-rows // block), np.int32)
 
     results = map_scorers(_score_blocks, source, documents, arguments)

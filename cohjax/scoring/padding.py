@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cohjax.text.grid import Grid
+from cohjax.text.limits import ORDERING, SCORING
 
-SENTENCE_CAPACITIES = (16, 32, 64, 160, 512, 2048)
-MAX_SCORED_SENTENCES = SENTENCE_CAPACITIES[-1]
-# Up to here, tables over pairs and triples of sentences fit in memory, and search is feasible.
-MAX_ORDERED_SENTENCES = 160
+SENTENCE_CAPACITIES = (16, 32, 64, ORDERING.sentences, 512, SCORING.sentences)
 
 # A grid has at most this many columns for each one that `Size.entities` counts.
 COLUMNS_PER_ENTITY = 3

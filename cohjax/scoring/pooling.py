@@ -14,7 +14,6 @@ _Roles = TypeVar("_Roles", np.ndarray, Array)
 
 # A history is an entity's roles in the two previous sentences. History 0 is the empty one.
 HISTORIES = len(Role) ** 2
-SLOT_ROLES = len(Role) - 1
 
 
 def history_of(two_back: _Roles, previous: _Roles) -> _Roles:

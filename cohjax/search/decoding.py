@@ -12,15 +12,16 @@ from jaxtyping import Array, Bool, Float, Int
 
 from cohjax.errors import InputError
 from cohjax.inference import noise
-from cohjax.scoring.batching import ScorerSource, check_length, map_scorers, one_scorer
+from cohjax.scoring.batching import ScorerSource, map_scorers, one_scorer
 from cohjax.scoring.orders import batch_terms, score_orders
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, Size
+from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import BOUNDARY, Scorer
 from cohjax.search import exact
 from cohjax.search.annealing import CHAINS, KEPT, SAMPLES, Schedule, anneal
 from cohjax.search.consensus import Marginals, agree, tally
 from cohjax.search.layout import Constraints, Layout
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING
 
 Decoder = Literal["best", "consensus", "exact"]
 
@@ -76,7 +77,7 @@ def decode(
         constraints: Limits on each document's order.
     """
     for document in documents:
-        check_length(document, MAX_ORDERED_SENTENCES, "order")
+        ORDERING.check(document)
     samples = marginals or decoder == "consensus"
     canonical = [_canonical_order(document) for document in documents]
     neutral = [d.select(order) for d, order in zip(documents, canonical, strict=True)]

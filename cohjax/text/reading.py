@@ -17,6 +17,7 @@ from cohjax.text.draft import Draft, from_document, from_sentences
 from cohjax.text.folders import list_folder
 from cohjax.text.formats import FORMATS, find_reader
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
+from cohjax.text.limits import Limit
 from cohjax.text.parsing import DEFAULT_PIPELINE, parse_drafts
 from cohjax.text.prose import Split, from_text
 
@@ -42,6 +43,7 @@ def stream(
     header: bool | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
+    limit: Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
     """Read and parse documents as they are needed, in constant memory.
@@ -60,6 +62,7 @@ def stream(
         header: Whether a table has a header, for one that leaves it in doubt.
         encoding: The files' encoding.
         reparse: Parse with `pipeline` even those sentences that come with their own syntax.
+        limit: The most sentences that a document may have. A longer one is bad.
         on_error: Called with the error for each bad document or file, while the others go on.
 
     Raises:
@@ -85,7 +88,7 @@ def stream(
     items = (item for input in inputs for item in _read_input(input, format, options))
     if reparse:
         items = (attempt(from_document, i) if isinstance(i, Document) else i for i in items)
-    return _parse_items(items, os.fspath(pipeline), on_error)
+    return _parse_items(items, os.fspath(pipeline), limit, on_error)
 
 
 def read(*inputs: Input, **options: Any) -> list[Document]:
@@ -101,29 +104,39 @@ def read(*inputs: Input, **options: Any) -> list[Document]:
     return list(stream(*inputs, **options))
 
 
-def as_document(text: Text, pipeline: str = DEFAULT_PIPELINE) -> Document:
+def as_document(
+    text: Text, pipeline: str = DEFAULT_PIPELINE, *, limit: Limit | None = None
+) -> Document:
     """One text as a `Document`.
 
     Args:
         text: A string (never a path), a list of sentences (never split again), a spaCy `Doc`
             or a `Document`.
         pipeline: The spaCy pipeline for text that has no parse yet.
+        limit: The most sentences that it may have.
 
     Examples:
         >>> as_document("The engine quit. The pilot landed.").sentences[1].text
         'The pilot landed.'
     """
-    return next(as_documents([text], pipeline))
+    return next(as_documents([text], pipeline, limit=limit))
 
 
 def as_documents(
-    texts: "Iterable[Text] | Text", pipeline: str = DEFAULT_PIPELINE
+    texts: "Iterable[Text] | Text",
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    limit: Limit | None = None,
+    on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
-    """Texts as `Document`s, lazily. Those that have no id are named by their index."""
+    """Texts as `Document`s, lazily. Those that have no id are named by their index.
+
+    `on_error` is called with the error for each text beyond the `limit`, while the others go on.
+    """
     if isinstance(texts, str | Document | os.PathLike) or _is_spacy(texts):
         texts = [cast(Text, texts)]
     items = (_from_value(text, str(index)) for index, text in enumerate(texts))
-    return parse_drafts(items, os.fspath(pipeline))
+    return _parse_items(items, os.fspath(pipeline), limit, on_error)
 
 
 def _from_value(text: Any, id: str) -> Draft | Document:
@@ -163,12 +176,15 @@ def _columns(columns: Sequence[Column] | None) -> Sequence[Column]:
 
 
 def _parse_items(
-    items: Iterable[Item], pipeline: str, on_error: Callable[[InputError], object] | None
+    items: Iterable[Item],
+    pipeline: str,
+    limit: Limit | None,
+    on_error: Callable[[InputError], object] | None,
 ) -> Iterator[Document]:
-    failures = []
-
-    def good_items() -> Iterator[Draft | Document]:
+    def good(items: Iterable[Item]) -> Iterator[Any]:
         for item in items:
+            if limit is not None and not isinstance(item, InputError):
+                item = attempt(limit.check, item)
             if not isinstance(item, InputError):
                 yield item
             elif on_error is not None:
@@ -177,9 +193,10 @@ def _parse_items(
                 failures.append(item)  # The documents before it are still to be handed over.
                 return
 
-    yield from parse_drafts(good_items(), pipeline)
+    failures: list[InputError] = []
+    yield from good(parse_drafts(good(items), pipeline))
     if failures:
-        raise failures[0]
+        raise failures[-1]
 
 
 def _read_input(input: Input, format: str | None, options: ReadOptions) -> Iterator[Item]:

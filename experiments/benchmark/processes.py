@@ -6,8 +6,8 @@ import sys
 from itertools import islice
 from pathlib import Path
 
-from cohjax.scoring.padding import MAX_ORDERED_SENTENCES, MAX_SCORED_SENTENCES
 from cohjax.text.document import Document
+from cohjax.text.limits import ORDERING, SCORING
 from cohjax.text.parsing import DEFAULT_PIPELINE
 from experiments.benchmark.bench import Bench
 from experiments.benchmark.measuring import COHJAX, Cost, child, row, seconds, times, typical
@@ -84,7 +84,7 @@ def long_documents(bench: Bench) -> None:
             measure = f"`cohjax {verb}`, `{kind}`, {count:,} parsed sentences, with compilation"
             row(measure, str(cost), target="under 4 GB", met=cost.memory < 4)
     model = bench.model_file(bench.options.kinds[0])
-    for verb, limit in (("score", MAX_SCORED_SENTENCES), ("order", MAX_ORDERED_SENTENCES)):
+    for verb, limit in (("score", SCORING.sentences), ("order", ORDERING.sentences)):
         path = _write_text(bench.scratch / "too-long.jsonl", [first(limit + 1)])
         cost, message = child(*COHJAX, verb, path, "-m", model, status=1)
         row(

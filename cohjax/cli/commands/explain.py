@@ -8,6 +8,7 @@ import typer
 from cohjax.cli.job import Job, model_path
 from cohjax.cli.options import Input, ModelName, Output, Pick, Reading
 from cohjax.text.document import Document
+from cohjax.text.limits import INSERTING, SCORING
 
 
 def explain(
@@ -26,7 +27,7 @@ def explain(
     path = model_path(model)
     job.check_outputs([out.output, html], [input, path])
     loaded = job.load(path, reading)
-    document = job.read_one([input], reading, loaded.pipeline, id)
+    document = job.read_one([input], reading, loaded.pipeline, id, SCORING)
     explanation = loaded.explain(document)
     if html is not None:
         with job.writer(html) as page:
@@ -48,7 +49,7 @@ def insert(
     path = model_path(model)
     job.check_outputs([out.output], [input, path])
     loaded = job.load(path, reading)
-    document = job.read_one([input], reading, loaded.pipeline, id)
+    document = job.read_one([input], reading, loaded.pipeline, id, INSERTING)
     _report(job, loaded.insert(document, sentence), document, out)
 
 

@@ -10,6 +10,7 @@ from cohjax.cli.options import Decode, Effort, Inputs, ModelName, Reading, Seed,
 from cohjax.cli.terminal import one_line
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
+from cohjax.text.limits import ORDERING
 
 if TYPE_CHECKING:
     from cohjax.results import Ordering
@@ -55,7 +56,7 @@ def order(
     job.check_outputs([out.output], [*inputs, path])
     loaded = job.load(path, reading)
     results = loaded.order_all(
-        job.read(inputs, reading, loaded.pipeline),
+        job.read(inputs, reading, loaded.pipeline, limit=ORDERING),
         on_error=job.fail,
         decode=decode,
         effort=effort,

@@ -12,6 +12,7 @@ from cohjax.cli.options import Inputs, ModelName, Pick, Reading, TableOutput
 from cohjax.cli.terminal import one_line
 from cohjax.errors import InputError
 from cohjax.text.document import Document
+from cohjax.text.limits import SCORING
 
 
 def rank(
@@ -39,10 +40,10 @@ def rank(
     job.check_outputs([out.output], [*inputs, path, orders])
     loaded = job.load(path, reading)
     if order or orders or id:
-        text = job.read_one(inputs, reading, loaded.pipeline, id)
+        text = job.read_one(inputs, reading, loaded.pipeline, id, SCORING)
         named = [(text, own) for own in _given_orders(text, order or [], orders)]
     else:
-        versions = list(job.read(inputs, reading, loaded.pipeline))
+        versions = list(job.read(inputs, reading, loaded.pipeline, limit=SCORING))
         text = versions[0]
         named = [(version, _order_of(version, text)) for version in versions]
     if not named or (len(named) == 1 and not (order or orders)):

@@ -5,6 +5,7 @@ import typer
 from cohjax.cli.job import Job, model_path
 from cohjax.cli.options import Inputs, ModelName, Reading, TableOutput
 from cohjax.cli.terminal import one_line
+from cohjax.text.limits import SCORING
 
 
 def score(
@@ -18,7 +19,9 @@ def score(
     path = model_path(model)
     job.check_outputs([out.output], [*inputs, path])
     loaded = job.load(path, reading)
-    results = loaded.score_all(job.read(inputs, reading, loaded.pipeline), on_error=job.fail)
+    results = loaded.score_all(
+        job.read(inputs, reading, loaded.pipeline, limit=SCORING), on_error=job.fail
+    )
     with job.writer(out.output) as writer:
         count = 0
         for count, result in enumerate(results, 1):

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +14,7 @@ from cohjax.cli.options import Corpus, Entities, Reading, Seed
 from cohjax.cli.terminal import show_progress
 from cohjax.errors import InputError, check_seed
 from cohjax.models.kinds import DEFAULT_KIND, KINDS, estimator_class
-from cohjax.text.document import Document
+from cohjax.text.limits import TRAINING
 
 # A checkpoint, or what a killed run left of one.
 _CHECKPOINT_FILE = re.compile(r"[0-9a-f]{16}\.npz|\.[0-9a-f]{16}\.npz\.[0-9a-f]+\.partial")
@@ -78,9 +77,9 @@ def train(
         raise InputError(f"{checkpoint}: --checkpoint needs a folder that you can write to.")
     from cohjax import training
 
-    documents = _short_enough(job, job.read(corpus, reading))
+    documents = list(job.read(corpus, reading, limit=TRAINING))
     pipeline = next((document.pipeline for document in documents if document.pipeline), None)
-    held_out = _short_enough(job, job.read(dev, reading, pipeline, " for --dev")) if dev else []
+    held_out = list(job.read(dev, reading, pipeline, " for --dev", limit=TRAINING)) if dev else []
     if job.failures and output.is_file() and not skip_bad:
         raise InputError(
             f"{output}: left as it is, since some of the corpus is bad. "
@@ -123,16 +122,3 @@ def _remove_checkpoints(folder: Path) -> None:
             path.unlink()
     with suppress(OSError):  # It was never made, or it holds something that is not ours.
         folder.rmdir()
-
-
-def _short_enough(job: Job, documents: Iterable[Document]) -> list[Document]:
-    from cohjax.scoring.batching import check_length
-
-    kept = []
-    for document in documents:
-        try:
-            check_length(document, verb="train on")
-            kept.append(document)
-        except InputError as error:
-            job.fail(error)
-    return kept
