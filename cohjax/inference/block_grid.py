@@ -46,7 +46,9 @@ class BlockGrid(NamedTuple):
         def stack(owner: np.ndarray, own: Sequence[np.ndarray]) -> Chances:
             return Chances(*places.stack(places.block[owner], [places.lane[own[0]], *own[1:]]))
 
-        hits = [column[events.hits > 0] for column in events]
+        (hit,) = np.nonzero(events.hits > 0)
+        hit = hit[np.argsort(events.key[hit], kind="stable")]
+        hits = [column[hit] for column in events]
         groups, contenders = bundle(slot[contends], [own[contends] for own in events], _BUNDLE)
         rest = np.bincount(slot, ~contends * events.rivals * events.prior, slots).astype(float)
         bundles = -(-np.bincount(slot, minlength=slots) // _BUNDLE)

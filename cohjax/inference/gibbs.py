@@ -19,7 +19,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from cohjax.inference import BOUNDARY_STATE, cells, hdp, noise
 from cohjax.inference.corpus import Block, Corpus
 from cohjax.inference.grid_moves import GridCounts, GridMove, add_events
-from cohjax.inference.hmm import EXACT
+from cohjax.inference.special import quick_log
 from cohjax.inference.word_moves import Seating, WordMove
 
 
@@ -182,7 +182,7 @@ def _move_block(
     gamma: Float[Array, ""],
 ) -> _Carry:
     lanes, states = len(block.sentence), jnp.arange(len(carry.weights))
-    for_topic, for_accept, for_stick = noise.uniform(seed, 0, 3, lanes)
+    for_accept, for_stick = noise.uniform(seed, 0, 2, lanes)
     old, before, after = (
         cells.rows(carry.topics, side) for side in (block.sentence, block.before, block.after)
     )
@@ -195,11 +195,12 @@ def _move_block(
     weights = jnp.where(unborn, carry.unused_weight, carry.weights)
     between = jax.vmap(partial(hdp.log_between, carry.transitions, weights, alpha))
     log_grid = grid.log_proposal()
-    new = _draw(for_topic, words.log_proposal() + log_grid + between(before, old, after))
+    logits = words.log_proposal() + log_grid + between(before, old, after)
+    new = _draw(noise.branch(seed, 2), logits)
 
     opened, log_ratio = words.seat(new)
     accepted = jnp.log(for_accept) < log_ratio + grid.log_correction(new)
-    accepted &= (block.sentence > 0) & (weights[new] > 0) & (new != BOUNDARY_STATE)
+    accepted &= block.sentence > 0
 
     # A block bears at most one topic, which breaks its weight off the unused stick.
     births = accepted & unborn[new]
@@ -222,15 +223,14 @@ def _move_block(
     )
 
 
-def _draw(
-    uniform: Float[Array, " lanes"], logits: Float[Array, "lanes states"]
-) -> Int[Array, " lanes"]:
-    states = jnp.arange(logits.shape[1])
-    odds = jnp.exp(logits - logits.max(axis=1, keepdims=True))
-    # Running sums as a matrix product, which is far quicker than `cumsum` on a CPU.
-    cumulative = jnp.matmul(odds, (states[:, None] <= states).astype(jnp.float32), precision=EXACT)
-    passed = cumulative <= uniform[:, None] * cumulative[:, -1:]
-    return jnp.minimum(passed.sum(axis=1, dtype=jnp.float32), states[-1]).astype(jnp.int32)
+def _draw(seed: noise.Seed, logits: Float[Array, "lanes states"]) -> Int[Array, " lanes"]:
+    """The Gumbel-max trick, with noise that does not depend on the room for states."""
+    lanes, states = logits.shape
+    uniform = jax.vmap(lambda lane: noise.uniform(seed, lane, states))(jnp.arange(lanes))
+    noisy = cells.apart(logits - quick_log(-quick_log(uniform)))
+    # On a CPU, two maxima are far quicker than `argmax`.
+    is_best = noisy == cells.apart(noisy.max(axis=1, keepdims=True))
+    return (is_best * jnp.arange(states, dtype=jnp.float32)).max(axis=1).astype(jnp.int32)
 
 
 def _block(corpus: Corpus, index: Int[Array, ""]) -> Block:

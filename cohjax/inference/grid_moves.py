@@ -41,8 +41,9 @@ class GridMove:
         """Roughly the log probability of each sentence's known entities under each topic."""
         hits = self._block.hits
         totals = jnp.where(hits.rivals[:, None] > 0, cells.rows(self._totals, slot_of(hits)), 1)
-        shares = self._rates(hits, cells.rows(self._old, hits.sentence)) / totals
-        log_shares = hits.hits[:, None] * quick_log(shares + 1e-30)
+        # In a short loop of their own, the cache misses for rare keys overlap.
+        rates = cells.apart(self._rates(hits, cells.rows(self._old, hits.sentence)))
+        log_shares = hits.hits[:, None] * quick_log(rates / totals + 1e-30)
         return cells.sums(log_shares, hits.sentence, len(self._old))
 
     def log_correction(self, new: Int[Array, " lanes"]) -> Float[Array, " lanes"]:
@@ -125,7 +126,9 @@ def _visit_events(
 
     def visit_batch(number: Int[Array, ""], state: _State) -> _State:
         place = number * batch + jnp.arange(batch)
-        lane = (ends[:-1, None] <= place).sum(axis=0, dtype=jnp.float32).astype(jnp.int32)
+        lane = jnp.minimum(
+            jnp.searchsorted(ends, place, "right", method="scan_unrolled"), len(ends) - 1
+        )
         bundle = cells.rows(block.first_bundle + sizes - ends, lane) + place
         bundle = jnp.where(place < ends[-1], bundle, len(corpus.events) - 1)
         return visit(unpack(cells.apart(cells.rows(corpus.events, bundle)), lane), state)
