@@ -52,13 +52,13 @@ class BlockGrid(NamedTuple):
         groups, contenders = bundle(slot[contends], [own[contends] for own in events], _BUNDLE)
         rest = np.bincount(slot, ~contends * events.rivals * events.prior, slots).astype(float)
         bundles = -(-np.bincount(slot, minlength=slots) // _BUNDLE)
-        bundles = bundles.reshape(-1, SLOT_ROLES).sum(axis=1)
+        bundles = places.by_lane(bundles.reshape(-1, SLOT_ROLES).sum(axis=1))
         return cls(
             stack(hits[0], hits),
             stack(groups // SLOT_ROLES, contenders),
             places.by_lane(rest.reshape(-1, SLOT_ROLES)).reshape(len(places.numbers), -1),
-            places.by_lane(bundles.cumsum() - bundles),
-            places.by_lane(bundles),
+            bundles.cumsum(dtype=np.int32).reshape(bundles.shape) - bundles,
+            bundles,
         )
 
 
@@ -75,19 +75,19 @@ def find_contenders(events: Chances, concentration: float) -> Bool[np.ndarray, "
     return (events.key > 0) & (sway > _CONTENDER_SWAY)
 
 
-def pack(events: Chances) -> Int[np.ndarray, "bundles fields bundle"]:
-    """All events in bundles, by sentence and slot, and then at least one empty bundle.
+def pack(events: Chances, places: Places) -> Int[np.ndarray, "bundles fields*bundle"]:
+    """All events in bundles, by block, lane and slot, and then at least one empty bundle.
 
-    A bundle's fields lie side by side, so that one trip to memory fetches them all.
+    What a block reads together lies together, which spares trips to memory.
     """
-    groups, columns = bundle(slot_of(events), events[1:], _BUNDLE)
-    packed = np.zeros((round_up(len(groups) + 1), len(columns), _BUNDLE), np.int32)
-    for field, column in enumerate(columns):
-        packed[: len(groups), field] = column.view(np.int32)
-    return packed
+    place = places.block * places.numbers.shape[1] + places.lane
+    slot = slot_of(events._replace(sentence=place[events.sentence]))
+    groups, columns = bundle(slot, events[1:], _BUNDLE)
+    packed = np.hstack([column.view(np.int32) for column in columns])
+    return np.pad(packed, ((0, round_up(len(groups) + 1) - len(groups)), (0, 0)))
 
 
-def unpack(packed: Int[Array, "bundles fields bundle"], lane: Int[Array, " bundles"]) -> Chances:
+def unpack(packed: Int[Array, "bundles fields*bundle"], lane: Int[Array, " bundles"]) -> Chances:
     """The events in some of `pack`'s bundles, with a column for each bundle."""
-    key, slot, *amounts = packed.transpose(1, 2, 0)
+    key, slot, *amounts = packed.T.reshape(-1, _BUNDLE, len(lane))
     return Chances(lane[None], key, slot, *(amount.view(np.float32) for amount in amounts))

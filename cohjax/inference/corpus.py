@@ -45,7 +45,7 @@ class Corpus(NamedTuple):
 
     blocks: Block
     used: Int[AnyArray, ""]
-    events: Int[AnyArray, "bundles fields bundle"]
+    events: Int[AnyArray, "bundles fields*bundle"]
     word_model: Int[AnyArray, " vocabulary"]
     keys: Bool[AnyArray, " keys"]
     hit_keys: Bool[AnyArray, " hit_keys"]
@@ -89,7 +89,7 @@ def deal(
             BlockGrid.of(events, contends, places),
         ),
         np.asarray(places.block.max() + 1, np.int32),
-        pack(events),
+        pack(events, places),
         word_model.astype(np.int32),
         np.zeros(round_up(events.key.max(initial=0) + 1), bool),
         np.zeros(round_up(events.key[events.hits > 0].max(initial=0) + 2), bool),
