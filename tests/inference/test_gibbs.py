@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from functools import cache
 from itertools import product
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
@@ -154,28 +155,35 @@ def test_the_corrected_grid_term_leaves_out_the_sentences_own_counts(relaxed):
         assert found == pytest.approx(expected, abs=1e-4)
 
 
-def test_block_sweeps_keep_the_counts_of_a_plain_tally():
+def test_block_sweeps_keep_the_counts_of_a_plain_tally_under_vmap():
     documents = [plain.random_document(np.random.default_rng(n), 9, entities=8) for n in range(20)]
     observations = TopicCorpus.of(documents, GridOptions(), relaxed=True).observations()
     lengths, _, words, events = observations
-    corpus = deal(observations, THETAS, 4.0, lanes=16)
-    state = start = gibbs.start(np.random.default_rng(0), corpus, 5, 24)
-    counts, sweep = gibbs.count(corpus, jnp.array(state.topics), 24), jax.jit(gibbs.sweep)
-    for key in jax.random.split(jax.random.key(0), 5):
-        state, counts, _ = sweep(key, state, counts, corpus, jnp.float32(ALPHA), jnp.float32(GAMMA))
-    assert (state.topics != start.topics).mean() > 0.3
+    corpus = jax.device_put(deal(observations, THETAS, 4.0, lanes=16))
+    start = jax.device_put(gibbs.start(np.random.default_rng(0), corpus, 5, 24))
 
-    topics = np.array(state.topics[1 : lengths.sum() + 1])
-    expected = gibbs.Counts(*(np.zeros(table.shape) for table in counts))
-    for path in np.split(topics, lengths.cumsum()[:-1]):
-        np.add.at(expected.transitions, ([0, *path], [*path, 0]), 1)
-    np.add.at(expected.customers, (words.word, topics[words.sentence]), words.copies)
-    for table, amounts in ((expected.hits, events.hits), (expected.chances, events.chances)):
-        own = (events.key > 0) & (amounts > 0)
-        np.add.at(table, (events.key[own], topics[events.sentence[own]]), amounts[own])
-    jax.tree.map(np.testing.assert_array_equal, counts, expected)
-    assert (state.tables <= counts.customers).all()
-    assert ((state.tables > 0) == (counts.customers > 0)).all()
+    def run(keys):
+        def step(carry, key):
+            return gibbs.sweep(key, *carry, corpus, jnp.float32(ALPHA), jnp.float32(GAMMA))[:2], ()
+
+        return jax.lax.scan(step, (start, gibbs.count(corpus, start.topics, 24)), keys)[0]
+
+    # An accelerator runs its chains this way.
+    chains = jax.device_get(jax.jit(jax.vmap(run))(jax.random.split(jax.random.key(0), (2, 5))))
+    for number in range(2):
+        state, counts = jax.tree.map(itemgetter(number), chains)
+        assert (state.topics != start.topics).mean() > 0.3
+        topics = state.topics[1 : lengths.sum() + 1]
+        expected = gibbs.Counts(*(np.zeros(table.shape) for table in counts))
+        for path in np.split(topics, lengths.cumsum()[:-1]):
+            np.add.at(expected.transitions, ([0, *path], [*path, 0]), 1)
+        np.add.at(expected.customers, (words.word, topics[words.sentence]), words.copies)
+        for table, amounts in ((expected.hits, events.hits), (expected.chances, events.chances)):
+            own = (events.key > 0) & (amounts > 0)
+            np.add.at(table, (events.key[own], topics[events.sentence[own]]), amounts[own])
+        jax.tree.map(np.testing.assert_array_equal, counts, expected)
+        assert (state.tables <= counts.customers).all()
+        assert ((state.tables > 0) == (counts.customers > 0)).all()
 
 
 def test_metropolis_recovers_a_known_posterior():
