@@ -162,7 +162,7 @@ class Model:
 
         document = as_document(text, self.pipeline, limit=SCORING)
         rows = checked_orders(
-            [np.asarray(order) for order in orders],
+            [order if isinstance(order, Sequence) else np.asarray(order) for order in orders],
             len(document),
             document.source or f"text {document.id}",
         )

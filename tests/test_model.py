@@ -166,6 +166,14 @@ def test_raw_text_that_is_too_long_is_refused_before_spacy_loads(model, unseen):
             call(sentences)
 
 
+def test_a_limit_counts_the_stops_that_only_spacy_can_judge(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("The engine quit at 900 ft. Smoke filled the cabin. The pilot landed.")
+    assert [len(document) for document in cohjax.read(path, limit=3)] == [3]
+    with pytest.raises(cohjax.InputError, match=r"a\.txt: 3 sentences"):
+        cohjax.read(path, limit=2)
+
+
 def test_gradients_reach_the_parameters(model, unseen):
     features, order = model.features(unseen[0]), np.arange(len(unseen[0]))
     slope = jax.jit(jax.value_and_grad(lambda p: features.scorer(p).log_score(order)))

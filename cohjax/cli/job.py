@@ -117,6 +117,7 @@ class Job:
         limit: Limit | None = None,
     ) -> Document:
         """The only document, or the one with this id."""
+        failures = self.failures
         # With an id, the length of the other documents is no fault.
         documents = self.read(inputs, reading, pipeline, limit=limit if id is None else None)
         found = list(islice((d for d in documents if id in (None, d.id)), 2))
@@ -125,7 +126,7 @@ class Job:
             raise InputError(f"{name}: no document has the id {id!r}.")
         if len(found) > 1 and id is not None:
             raise InputError(f"{name}: several documents have the id {id!r}.")
-        if len(found) > 1:
+        if len(found) > 1 or (id is None and self.failures > failures):
             raise InputError(
                 f"{name}: there are several documents, and this takes one. "
                 f"Pick it with --id, such as --id {found[0].id!r}."

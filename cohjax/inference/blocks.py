@@ -81,10 +81,10 @@ def bundle(
 
 def ranks(groups: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " rows"]:
     """How many earlier rows are of each row's group."""
-    sizes, ranks = np.bincount(groups), np.empty(len(groups), int)
+    sizes, earlier = np.bincount(groups), np.empty(len(groups), int)
     starts = np.repeat(sizes.cumsum() - sizes, sizes)
-    ranks[np.argsort(groups, kind="stable")] = np.arange(len(groups)) - starts
-    return ranks
+    earlier[np.argsort(groups, kind="stable")] = np.arange(len(groups)) - starts
+    return earlier
 
 
 def round_up(length: int) -> int:

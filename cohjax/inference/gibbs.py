@@ -142,6 +142,7 @@ def sweep(
 ) -> tuple[TopicState, Counts, SweepInfo]:
     """Resample the shared weights and corpus models, every sentence, and the transition tables."""
     weights_seed, corpus_seed, blocks_seed, tables_seed = jax.random.bits(key, (4,), jnp.uint32)
+    alpha, gamma = jnp.float32(alpha), jnp.float32(gamma)
 
     def move(index: Int[Array, ""], carry: _Carry) -> _Carry:
         seed = noise.branch(blocks_seed, index)

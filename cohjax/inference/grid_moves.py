@@ -31,11 +31,11 @@ class GridMove:
         self, counts: GridCounts, corpus: Corpus, block: BlockGrid, old: Int[Array, " lanes"]
     ) -> None:
         self._counts, self._corpus, self._block, self._old = counts, corpus, block, old
-        bundle = [Chances(*row) for row in zip(*block.contenders, strict=True)]
-        topic = cells.rows(old, bundle[0].sentence)
-        weights = cells.add_up(own.rivals[:, None] * self._rates(own, topic) for own in bundle)
+        layers = [Chances(*row) for row in zip(*block.contenders, strict=True)]
+        topic = cells.rows(old, layers[0].sentence)
+        weights = cells.add_up(own.rivals[:, None] * self._rates(own, topic) for own in layers)
         rest = jnp.broadcast_to(block.rest[:, None], (len(block.rest), weights.shape[1]))
-        self._totals = cells.add_rows(rest, slot_of(bundle[0]), weights)
+        self._totals = cells.add_rows(rest, slot_of(layers[0]), weights)
 
     def log_proposal(self) -> Float[Array, "lanes states"]:
         """Roughly the log probability of each sentence's known entities under each topic."""
@@ -129,9 +129,9 @@ def _visit_events(
         lane = jnp.minimum(
             jnp.searchsorted(ends, place, "right", method="scan_unrolled"), len(ends) - 1
         )
-        bundle = cells.rows(block.first_bundle + sizes - ends, lane) + place
-        bundle = jnp.where(place < ends[-1], bundle, len(corpus.events) - 1)
-        return visit(unpack(cells.apart(cells.rows(corpus.events, bundle)), lane), state)
+        index = cells.rows(block.first_bundle + sizes - ends, lane) + place
+        index = jnp.where(place < ends[-1], index, len(corpus.events) - 1)
+        return visit(unpack(cells.apart(cells.rows(corpus.events, index)), lane), state)
 
     return jax.lax.fori_loop(0, -(-ends[-1] // batch), visit_batch, state)
 

@@ -81,9 +81,7 @@ class TopicGibbs(MCMCKernel):
         self, state: TopicGibbsState, model_args: tuple[Any, ...], model_kwargs: dict[str, Any]
     ) -> TopicGibbsState:
         rng_key, key = jax.random.split(state.rng_key)
-        alpha, gamma = (
-            jnp.float32(model_kwargs[GIBBS_SITES_KWARG][name]) for name in ("alpha", "gamma")
-        )
+        alpha, gamma = (model_kwargs[GIBBS_SITES_KWARG][name] for name in ("alpha", "gamma"))
         latent, counts, info = gibbs.sweep(
             key, state.latent, state.counts, model_args[0], alpha, gamma
         )

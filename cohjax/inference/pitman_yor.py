@@ -23,7 +23,6 @@ CORPUS_CONCENTRATION = 100.0
 # The most copies of one word that a sentence can move: one bit each.
 MAX_COPIES = 32
 # A turn of a loop costs more than its arithmetic.
-
 _COPIES_A_TURN = 4
 
 _Counts = TypeVar("_Counts", np.ndarray, Array)

@@ -26,8 +26,9 @@ class Limit(NamedTuple):
             # Without spaCy to judge the doubtful stops, only the certain ones count.
             count, is_exact = len(split_sentences(text, lambda _: set())), text.is_split
         if count > self.sentences:
+            name = text.source or f"text {text.id}"
             raise InputError(
-                f"{text.source or text.id}: {'' if is_exact else 'at least '}{count:,} sentences, "
+                f"{name}: {'' if is_exact else 'at least '}{count:,} sentences, "
                 f"and cohjax can {self.verb} at most {self.sentences:,} at once. Split the text at "
                 "its sections, into one file or one JSON Lines row each."
             )

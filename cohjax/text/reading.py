@@ -43,7 +43,7 @@ def stream(
     header: bool | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
-    limit: Limit | None = None,
+    limit: int | Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
     """Read and parse documents as they are needed, in constant memory.
@@ -62,7 +62,7 @@ def stream(
         header: Whether a table has a header, for one that leaves it in doubt.
         encoding: The files' encoding.
         reparse: Parse with `pipeline` even those sentences that come with their own syntax.
-        limit: The most sentences that a document may have. A longer one is bad.
+        limit: The most sentences that a document may have. A longer one is bad, and is not parsed.
         on_error: Called with the error for each bad document or file, while the others go on.
 
     Raises:
@@ -85,6 +85,7 @@ def stream(
         _columns(carry),
         header,
     )
+    limit = Limit(limit, "take") if isinstance(limit, int) else limit
     items = (item for input in inputs for item in _read_input(input, format, options))
     if reparse:
         items = (attempt(from_document, i) if isinstance(i, Document) else i for i in items)

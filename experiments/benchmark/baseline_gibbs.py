@@ -1,4 +1,7 @@
-"""The baseline's Gibbs sweep: cohjax's moves, one sentence and one token at a time, in Numba."""
+"""The baseline's Gibbs sweep: one sentence and one token at a time, in Numba.
+
+It has the same target and correction as cohjax, and its proposals weigh every grid event.
+"""
 
 from typing import NamedTuple
 

@@ -15,6 +15,7 @@ from experiments.common import print_row
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 COHJAX = (sys.executable, "-m", "cohjax")
 COLUMNS = ("Measure", "Measured", "Ratio", "Target", "Met")
+_THREADS = ThreadPoolExecutor(CORES)
 
 # A child's peak memory starts from its parent's, so a small process stands between.
 _LAUNCHER = """
@@ -65,8 +66,7 @@ def warmed(call: Callable[[], Any], repeats: int = 1) -> tuple[Cost, float, Any]
 
 def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """Map a function that releases the GIL, with a thread a core."""
-    with ThreadPoolExecutor(CORES) as pool:
-        return list(pool.map(function, items))
+    return list(_THREADS.map(function, items))
 
 
 def child(*command: object, status: int = 0) -> tuple[Cost, str]:

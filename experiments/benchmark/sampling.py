@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numba
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Int
 
 from cohjax import devices
 from cohjax.inference import gibbs
@@ -64,7 +64,9 @@ def _race(name: str, documents: Sequence[Document], least: int, count: int) -> N
         return baseline_gibbs.sweep(text, *copy, _ALPHA, _GAMMA, next(seeds))
 
     def our_sweep() -> None:
-        stacked[:] = jax.block_until_ready(compiled(shared, *stacked))
+        *stacked[:], overflowed = jax.block_until_ready(compiled(shared, *stacked))
+        if devices.gather(overflowed).any():
+            raise RuntimeError(f"{_STATES} states are too few for {name}.")
 
     baseline_gibbs.sweep.compile(tuple(map(numba.typeof, (text, *copies[0], _ALPHA, _GAMMA, 0))))
     lowered = partial(
@@ -97,10 +99,10 @@ def _count(corpus: Corpus, state: gibbs.TopicState) -> gibbs.Counts:
 
 def _sweep(
     corpus: Corpus, seed: Int[Array, ""], state: gibbs.TopicState, counts: gibbs.Counts
-) -> tuple[Int[Array, ""], gibbs.TopicState, gibbs.Counts]:
+) -> tuple[Int[Array, ""], gibbs.TopicState, gibbs.Counts, Bool[Array, ""]]:
     concentrations = jnp.float32(_ALPHA), jnp.float32(_GAMMA)
-    state, counts, _ = gibbs.sweep(jax.random.key(seed), state, counts, corpus, *concentrations)
-    return seed + 1000, state, counts
+    state, counts, info = gibbs.sweep(jax.random.key(seed), state, counts, corpus, *concentrations)
+    return seed + 1000, state, counts, info.overflowed
 
 
 def lanes(bench: Bench) -> None:

@@ -136,7 +136,18 @@ def test_ordered_text_is_exact_except_on_a_terminal():
 
 def test_a_text_that_is_too_long_is_refused_unparsed_and_loses_no_other(run, tmp_path):
     (tmp_path / "long.txt").write_text("The engine quit. " * 2049)
-    for command in ("score long.txt", "order long.txt", "explain long.txt", "insert long.txt So."):
+    for command in (
+        "score long.txt",
+        "order long.txt",
+        "explain long.txt",
+        "insert long.txt So.",
+        "evaluate long.txt",
+    ):
         refusal = run(f"{command} -m m --pipeline no_such_pipeline", status=1).stderr
         assert "long.txt: at least 2,049 sentences" in refusal and "Split the text" in refusal
     assert len(run("score long.txt a.txt -m m --json", status=1).records) == 1
+    (tmp_path / "two.jsonl").write_text(
+        f'{{"text": "{"It quit. " * 160}"}}\n{{"text": "It quit."}}'
+    )
+    several = run("insert two.jsonl So. -m m", status=1)
+    assert "Pick it with --id" in several.stderr and not several.stdout

@@ -20,6 +20,7 @@ from cohjax.cli.terminal import one_line, show_progress
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
 from cohjax.evaluation import TASKS
+from cohjax.text.limits import SCORING
 
 if TYPE_CHECKING:
     from cohjax.evaluation.summary import Evaluation
@@ -68,7 +69,9 @@ def evaluate(
     pipelines = dict.fromkeys(each.pipeline for each in models)
     if len(pipelines) > 1 and "-" in corpus:
         raise InputError("The models parse differently, so give a file, which can be read twice.")
-    documents = {pipeline: list(job.read(corpus, reading, pipeline)) for pipeline in pipelines}
+    documents = {
+        pipeline: list(job.read(corpus, reading, pipeline, limit=SCORING)) for pipeline in pipelines
+    }
     with show_progress() as progress:
         results = [
             each.evaluate(
