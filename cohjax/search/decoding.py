@@ -91,7 +91,9 @@ def decode(
     )
 
     def arguments(index: int, size: Size) -> tuple[object, ...]:
-        opening, schedule = _plan(limits[index], size.sentences, effort, seed, temperature, samples)
+        opening, schedule = _plan(
+            limits[index], size.sentences, decoder, effort, seed, temperature, samples
+        )
         extra = np.full((2, size.sentences), BOUNDARY, np.int32)
         extra[:, : len(given[index])] = given[index], proven[index]
         weighed = np.arange(_FEW_ORDERS) < min(limits[index].count_orders(), _FEW_ORDERS)
@@ -153,7 +155,13 @@ def _canonical_order(document: Document) -> Int[np.ndarray, " sentences"]:
 
 
 def _plan(
-    limits: Constraints, capacity: int, effort: float, seed: int, temperature: float, samples: bool
+    limits: Constraints,
+    capacity: int,
+    decoder: Decoder,
+    effort: float,
+    seed: int,
+    temperature: float,
+    samples: bool,
 ) -> tuple[Int[np.ndarray, "samples chains capacity"], Schedule]:
     """The orders to open with, and the schedule."""
     items, allowed = len(limits.items), limits.count_orders()
@@ -164,9 +172,10 @@ def _plan(
         orders = limits.random_orders(_FEW_ORDERS, np.random.default_rng(seed))
         # The sketch cannot see which items end up beside a pin, so it guides search less well.
         effort *= 4 if limits.pins else 1
+        runs, length = _runs(items, decoder)
         # Past a point, several short runs find more than one long one.
-        cycles = max(1, round(effort**0.75))
-        annealing = effort / cycles * min(items**2 / 5, 100 + items)
+        cycles = max(1, round(runs * effort**0.75))
+        annealing = effort / cycles * runs * length
         thinning = samples * np.ceil(effort * min(items / 8, 4))
         rounds = [min(2 + items // 16, SAMPLES), np.ceil(annealing), cycles, thinning]
     opening = np.full((_FEW_ORDERS, capacity), BOUNDARY, np.int32)
@@ -174,6 +183,16 @@ def _plan(
     numbers = (np.asarray(number, np.int32) for number in (*rounds, items))
     schedule = Schedule(*numbers, np.asarray(temperature, np.float32))  # type: ignore[arg-type, call-arg]
     return opening.reshape(SAMPLES, CHAINS, capacity), schedule
+
+
+def _runs(items: int, decoder: Decoder) -> tuple[int, float]:
+    """How many times to anneal at the default effort, and for how many rounds."""
+    length = min(items**2 / 5, 100 + items)
+    if decoder == "consensus":  # It rests on the samples, and not on the highest peak.
+        return 1, length
+    # From about a dozen items on, a run often settles on a lower peak, however long it is.
+    length = min(length, max(20, items**2 / 10))
+    return int(np.clip(min((items - 8) // 2, 300 // length), 1, 4)), length
 
 
 def _search(
