@@ -34,6 +34,8 @@ ABLATIONS = (*PARTS, *GROUPS)
 _TOPIC_PRIOR, _GRID_PRIOR = (0.1,), (0.1,)
 _MOST_HELD_OUT = 400
 _FEWEST_TO_SPLIT = 8
+# With fewer held-out texts than this, luck can choose how the networks are trained.
+_ENOUGH_TO_CHOOSE = 80
 _GRID_DOCUMENTS = 2000
 
 
@@ -173,7 +175,7 @@ def _read(
 def _fit_network(
     school: School, members: int, folds: Sequence[Fold], topics: Sequence[TopicModel | None]
 ) -> _Part:
-    """Train a network for each fold, in the regime that does best on the first fold."""
+    """Train a network for each fold, in the regime that does best on the first folds."""
 
     def train(number: int, regime: Regime) -> Weights:
         kept = folds[number % len(folds)].kept if folds else range(len(school.examples))
@@ -184,14 +186,17 @@ def _fit_network(
         ensemble = PairNetwork.of(networks, school.vocabulary, topic)
         return [ensemble.scaled(scales) for scales in np.eye(len(USUAL_SCALES))]
 
-    def loss(network: Weights) -> float:
-        scores = part_scores(judges([network], topics[0]), folds[0])
-        return ranking_loss(scores @ fit_weights([scores], USUAL_SCALES))
+    def loss(networks: list[Weights]) -> float:
+        own = zip(networks, topics, folds, strict=False)
+        scores = [part_scores(judges([network], topic), fold) for network, topic, fold in own]
+        return ranking_loss(np.concatenate(scores) @ fit_weights(scores, USUAL_SCALES))
 
     regimes = school.regimes if folds else school.regimes[:1]
-    trials = [train(0, regime) for regime in regimes]
+    held_out = np.cumsum([len(fold.held_out) for fold in folds])
+    tried = 1 + np.count_nonzero(held_out[:-1] < _ENOUGH_TO_CHOOSE)
+    trials = [[train(number, regime) for number in range(tried)] for regime in regimes]
     best = int(np.argmin([loss(trial) for trial in trials])) if len(trials) > 1 else 0
-    trained = [trials[best], *(train(number, regimes[best]) for number in range(1, members))]
+    trained = [*trials[best], *(train(number, regimes[best]) for number in range(tried, members))]
     # Dev documents are new to every network, but a fold only to its own.
     unseen = [trained] if school.training.dev else [[network] for network in trained]
     return _Part(

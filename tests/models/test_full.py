@@ -1,13 +1,15 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
 
 import cohjax
 from cohjax.errors import InputError
-from cohjax.models import storage
+from cohjax.models import full, storage
 from cohjax.models.estimator import Training
 from cohjax.models.full import PARTS, FullModel
-from cohjax.models.held_out import ranking_loss, rival_orders
+from cohjax.models.held_out import Fold, ranking_loss, rival_orders
 from cohjax.models.topic import TopicModel
 from cohjax.scoring.batching import build_scorer
 from cohjax.scoring.orders import score_orders
@@ -50,6 +52,28 @@ def test_gradients_reach_the_network(model, unseen):
     assert np.any(gradients["members"]["embeddings"])
     # The score is linear in the scales.
     np.testing.assert_allclose(gradients["scales"] @ network.parameters["scales"], value, atol=1e-3)
+
+
+def test_one_small_fold_does_not_choose_how_the_networks_are_trained(monkeypatch):
+    def part_scores(judges, fold):
+        ((regime, number),) = judges[0].networks
+        margin = float((regime == "lucky") == (number == 0))
+        return np.tile([[margin] * len(judges), [0.0] * len(judges)], (len(fold.held_out), 1, 1))
+
+    def ensemble(networks, *_):
+        own = SimpleNamespace(networks=networks, scaled=lambda scales: own)
+        return own
+
+    monkeypatch.setattr(full, "part_scores", part_scores)
+    monkeypatch.setattr(full.PairNetwork, "of", ensemble)
+    school = SimpleNamespace(
+        regimes=["lucky", "sound"],
+        train=lambda kept, regime, number, stage: (regime, number),
+        vocabulary=None,
+        training=Training(),
+    )
+    part = full._fit_network(school, 8, [Fold([], [None] * 12, [])] * 8, [None] * 8)
+    assert part.estimator.networks == [("sound", number) for number in range(8)]
 
 
 def forwards_and_back(estimator, document):
