@@ -143,6 +143,7 @@ def sweep(
     """Resample the shared weights and corpus models, every sentence, and the transition tables."""
     weights_seed, corpus_seed, blocks_seed, tables_seed = jax.random.bits(key, (4,), jnp.uint32)
     alpha, gamma = jnp.float32(alpha), jnp.float32(gamma)
+    corpus = jax.tree.map(jnp.asarray, corpus)  # NumPyro closes over it, as NumPy arrays.
 
     def move(index: Int[Array, ""], carry: _Carry) -> _Carry:
         seed = noise.branch(blocks_seed, index)

@@ -19,7 +19,7 @@ from scipy.special import gammaln
 from cohjax.inference import gibbs, hdp
 from cohjax.inference.corpus import deal
 from cohjax.inference.grid_moves import GridCounts, GridMove
-from cohjax.inference.kernels import Metropolis
+from cohjax.inference.kernels import Metropolis, topic_sampler
 from cohjax.inference.observations import Chances, Observations, Words
 from cohjax.inference.special import draw_gamma, log_rising, quick_log
 from cohjax.models.topic_corpus import TopicCorpus
@@ -184,6 +184,18 @@ def test_block_sweeps_keep_the_counts_of_a_plain_tally_under_vmap():
         jax.tree.map(np.testing.assert_array_equal, counts, expected)
         assert (state.tables <= counts.customers).all()
         assert ((state.tables > 0) == (counts.customers > 0)).all()
+
+
+def test_numpyro_runs_the_sampler_on_a_corpus_as_it_was_dealt():
+    documents = [plain.random_document(np.random.default_rng(n), 5) for n in range(4)]
+    observations = TopicCorpus.of(documents, GridOptions(), relaxed=True).observations()
+    corpus = deal(observations, THETAS, 4.0)
+    start = gibbs.start(np.random.default_rng(0), corpus, 3, 24)
+    mcmc = MCMC(topic_sampler(start), num_warmup=0, num_samples=5, progress_bar=False)
+    mcmc.run(jax.random.key(0), corpus)
+    # Each text has a transition into each sentence, and one to its end.
+    assert mcmc.get_samples()["departures"].sum(axis=1).tolist() == [4 * 6] * 5
+    assert (mcmc.last_state.block_states[0].latent.topics != start.topics).any()
 
 
 def test_metropolis_recovers_a_known_posterior():
