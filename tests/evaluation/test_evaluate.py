@@ -9,6 +9,7 @@ import cohjax
 from cohjax import InputError, evaluate
 from cohjax.evaluation import rivals
 from cohjax.evaluation.cross_validation import assign_folds, cross_validate
+from cohjax.text.limits import Limit
 
 
 def scores(model, document, orders):
@@ -20,7 +21,8 @@ def test_all_tasks_give_figures_inside_their_intervals(grid_model, unseen):
     result = evaluate(grid_model, unseen)
     record = json.loads(json.dumps(result.to_dict(per_document=True), allow_nan=False))
     assert len(result.metrics) == 12
-    assert all(each.low <= each.value <= each.high for each in result.metrics.values())
+    for name, each in result.metrics.items():
+        assert each.low <= each.value <= each.high, name
     assert sum(result.outcomes()) == 20 * len(unseen)
     assert result["search_errors"].value == 0
     pairs = sum(len(d) * (len(d) - 1) // 2 for d in unseen)
@@ -107,7 +109,7 @@ def test_search_errors_are_judged_on_the_best_order_found(grid_model, unseen, mo
 
 
 def test_a_text_that_a_task_cannot_take_loses_nothing_else(grid_model, unseen, monkeypatch):
-    monkeypatch.setattr("cohjax.model.ORDERING.sentences", 5)
+    monkeypatch.setattr("cohjax.model.ORDERING", Limit(5, "order"))
     short, long = unseen[0].select(range(4)), max(unseen, key=len)
     result = evaluate(grid_model, [long, short.select([0]), short, short.select([0] * 3000)])
     assert [sorted(d.order or ()) for d in result.documents] == [[], [], [0, 1, 2, 3], []]

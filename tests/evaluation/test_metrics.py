@@ -7,6 +7,7 @@ import pytest
 
 from cohjax import Evaluation, InputError, compare
 from cohjax.evaluation import metrics
+from cohjax.evaluation.resampling import bootstrap_interval
 from cohjax.evaluation.summary import DocumentResult
 
 
@@ -56,6 +57,15 @@ def test_calibration_error_equals_a_plain_loop():
         assert found[2:] == pytest.approx((len(inside), sure[inside].mean(), right[inside].mean()))
         expected += len(inside) / 300 * abs(sure[inside].mean() - right[inside].mean())
     assert result["pair_calibration"].value == pytest.approx(expected)
+
+
+def test_the_interval_holds_a_calibration_error_that_resampling_inflates():
+    # The documents' errors cancel in every bin, which they hardly do in a resample.
+    rng, confidences = np.random.default_rng(0), np.linspace(0.05, 0.95, 10)
+    right = rng.permuted(np.arange(20)[:, None] < np.round(20 * confidences), axis=0)
+    tallies = np.array([metrics.reliability(confidences, own) for own in right])
+    low, high = bootstrap_interval(metrics.calibration_error, tallies)
+    assert low == pytest.approx(0) and high > 0.05
 
 
 def test_the_interval_is_about_two_standard_errors():
