@@ -69,7 +69,7 @@ def log_between(
     own, repeats = states == current, states == before
     into = counts[before] - own - (before == current) * (states == after)
     onward = cells.rows(cells.apart(counts.T), after) - own - (after == current) * repeats
-    departures = counts.sum(axis=1) - own - repeats
+    departures = cells.apart(counts.sum(axis=1)) - own - repeats
     # The second transition is drawn with the first one already counted.
     first = transition_probability(into, departures[before], weights, alpha)
     second = transition_probability(
