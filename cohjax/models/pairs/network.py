@@ -192,9 +192,10 @@ def _compare(
     arrays = (own, query, links, feedback, likeness, pairs)
     if pairs.shape[1] <= _ROWS:
         return some_rows(*arrays)
+    # Mapping over the arrays themselves would transpose, and so copy, the largest of them.
     logits, messages = jax.lax.map(
-        lambda row: some_rows(*(array[:, None] for array in row)),
-        tuple(array.swapaxes(0, 1) for array in arrays),
+        lambda row: some_rows(*(jax.lax.dynamic_slice_in_dim(own, row, 1, 1) for own in arrays)),
+        jnp.arange(pairs.shape[1]),
     )
     return logits[:, :, 0].swapaxes(0, 1), messages[:, :, 0].swapaxes(0, 1)
 
