@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import jax
+
 import cohjax
 from cohjax.cli.terminal import say
 from cohjax.text.document import Document
@@ -53,6 +55,12 @@ class Bench:
             say(f"Training {path}")
             child(*COHJAX, "train", self.parsed("airplane-train"), "-o", path, *_RECIPES[name])
         return path
+
+    def forget_compiled(self) -> None:
+        """Empty JAX's caches, in memory and in this run's own folder."""
+        jax.clear_caches()
+        for entry in (self.scratch / "compiled").glob("*"):
+            entry.unlink()
 
     def write(self, name: str, documents: list[Document]) -> Path:
         """Save parsed documents for a child process."""

@@ -104,6 +104,8 @@ def _kept(
         known |= dict(zip(map(key, batch), solve(model, batch), strict=True))
         with atomic_write(path) as output:
             output.write(json.dumps(known).encode())
+    if missing:
+        bench.forget_compiled()  # The timed runs would find their code compiled already.
     return [np.array(known[key(document)]) for document in documents]
 
 
