@@ -1,1 +1,4 @@
 """The speed benchmark. Run `python -m experiments.benchmark --help`."""
+
+# Where a run keeps JAX's compilation cache, inside its scratch folder.
+CACHE_FOLDER = "compiled"

@@ -24,6 +24,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from cohjax.cli.runtime import configure_jax
+from experiments.benchmark import CACHE_FOLDER
 
 _SECTIONS = {
     "reference": "reference.run",
@@ -43,7 +44,7 @@ def main() -> None:
     """Run the sections. One that fails is reported, and the others go on."""
     with tempfile.TemporaryDirectory() as scratch:
         # An empty cache makes compilation real, and child processes then find it warm.
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(scratch, "compiled"))
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(scratch, CACHE_FOLDER))
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         configure_jax()  # Before anything imports JAX.
         from cohjax.cli.terminal import say

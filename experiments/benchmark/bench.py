@@ -11,6 +11,7 @@ import jax
 import cohjax
 from cohjax.cli.terminal import say
 from cohjax.text.document import Document
+from experiments.benchmark import CACHE_FOLDER
 from experiments.benchmark.measuring import COHJAX, child
 from experiments.common import Corpora
 
@@ -59,7 +60,7 @@ class Bench:
     def forget_compiled(self) -> None:
         """Empty JAX's caches, in memory and in this run's own folder."""
         jax.clear_caches()
-        for entry in (self.scratch / "compiled").glob("*"):
+        for entry in (self.scratch / CACHE_FOLDER).glob("*"):
             entry.unlink()
 
     def write(self, name: str, documents: list[Document]) -> Path:
