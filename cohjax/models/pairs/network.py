@@ -192,11 +192,12 @@ def _compare(
     arrays = (own, query, links, feedback, likeness, pairs)
     if pairs.shape[1] <= _ROWS:
         return some_rows(*arrays)
+
+    def one_row(row: Int[Array, ""]) -> tuple[Array, Array]:
+        return some_rows(*(jax.lax.dynamic_slice_in_dim(array, row, 1, axis=1) for array in arrays))
+
     # Mapping over the arrays themselves would transpose, and so copy, the largest of them.
-    logits, messages = jax.lax.map(
-        lambda row: some_rows(*(jax.lax.dynamic_slice_in_dim(own, row, 1, 1) for own in arrays)),
-        jnp.arange(pairs.shape[1]),
-    )
+    logits, messages = jax.lax.map(one_row, jnp.arange(pairs.shape[1]))
     return logits[:, :, 0].swapaxes(0, 1), messages[:, :, 0].swapaxes(0, 1)
 
 
