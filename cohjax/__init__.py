@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from cohjax.scoring.scorer import Scorer as Scorer
     from cohjax.text.api import grid as grid, parse as parse
     from cohjax.text.document import Document as Document
+    from cohjax.text.formats.store import write_parsed as write_parsed
     from cohjax.text.grid import Grid as Grid, GridOptions as GridOptions
     from cohjax.text.reading import read as read, stream as stream
-    from cohjax.text.store import write_parsed as write_parsed
     from cohjax.training import train as train
 
 __version__ = "0.1.0"
@@ -42,7 +42,7 @@ _MODULES = {
     "scoring.scorer": "Scorer",
     "text.document": "Document",
     "text.grid": "Grid GridOptions",
-    "text.store": "write_parsed",
+    "text.formats.store": "write_parsed",
     "text.api": "grid parse",
     "text.reading": "read stream",
     "training": "train",

@@ -10,9 +10,9 @@ from jaxtyping import Float
 from cohjax.errors import InputError
 from cohjax.text.document import ROLE_SYMBOLS
 from cohjax.text.grid import MAX_SALIENCE, GridOptions, build_grid
-from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.runs import run_frequencies
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 # Each further sentence makes four times the features.
 _LONGEST = 6

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from cohjax.text.document import Document
-from cohjax.text.layout import render
+from cohjax.text.editing.layout import render
 
 
 @dataclass(frozen=True)

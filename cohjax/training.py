@@ -14,8 +14,8 @@ from cohjax.models.kinds import DEFAULT_KIND, estimator_class
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
-from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import Text, as_documents
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 # A temperature is one number, so a sample of the corpus will do to find it.
 _CALIBRATION_DOCUMENTS = 2000

@@ -22,7 +22,7 @@ from cohjax.models.domain import Domain
 from cohjax.models.estimator import Progress, Training, no_progress
 from cohjax.models.full import FullModel
 from cohjax.text.document import Document
-from cohjax.text.parsing import DEFAULT_PIPELINE
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 from experiments.common import Corpora, argument_parser, print_row, start_table
 
 GENERAL_GOES_WITHOUT = ("topic",)

@@ -18,7 +18,7 @@ import numpy as np
 
 from cohjax.evaluation.summary import Evaluation
 from cohjax.models.kinds import KINDS
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from experiments.benchmarks import Benchmark, Benchmarks
 from experiments.common import Corpora, argument_parser, figures, labels, print_row, start_table
 

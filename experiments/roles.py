@@ -13,8 +13,8 @@ from pathlib import Path
 
 from cohjax.text.document import Document, Parse, Role, Sentence
 from cohjax.text.grid import GridOptions, build_grid
-from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import as_documents, read, stream
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 Cells = dict[tuple[int, str], int]
 

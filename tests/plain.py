@@ -8,9 +8,9 @@ import numpy as np
 
 from cohjax.inference.chains import Chain
 from cohjax.inference.gibbs import TopicState
-from cohjax.models.topic import Smoothing
+from cohjax.models.topic.counts import TopicCounts
+from cohjax.models.topic.estimator import Smoothing
 from cohjax.models.topic_corpus import TopicCorpus
-from cohjax.models.topic_counts import TopicCounts
 from cohjax.text.document import Document, Mention, Parse, Role, Sentence
 from cohjax.text.grid import GridOptions
 

@@ -14,7 +14,7 @@ import pytest
 import cohjax
 from cohjax.models.topic_corpus import TopicCorpus
 from cohjax.scoring.coherence import distinct_moves, moved_orders
-from cohjax.text.layout import render
+from cohjax.text.editing.layout import render
 from tests import plain
 
 DRAFT = """History

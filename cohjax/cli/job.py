@@ -96,8 +96,8 @@ class Job:
         limit: Limit | None = None,
     ) -> Iterator[Document]:
         """Stream the good documents, report the bad ones, and then say how much was read."""
-        from cohjax.text.parsing import DEFAULT_PIPELINE
         from cohjax.text.reading import stream
+        from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
         options = reading.arguments(pipeline or DEFAULT_PIPELINE)
         documents = sentences = 0
@@ -143,7 +143,7 @@ def model_path(name: str | None) -> Path:
 
 def _is_read(file: Path, input: str) -> bool:
     """Whether reading an input reads this file, under any name."""
-    from cohjax.text.folders import list_folder
+    from cohjax.text.formats.folders import list_folder
 
     with suppress(OSError):  # An input that cannot be read is reported when its turn comes.
         if input == "-":

@@ -11,8 +11,8 @@ from cohjax.evaluation.evaluate import evaluate
 from cohjax.evaluation.summary import Evaluation
 from cohjax.model import Model
 from cohjax.text.document import Document
-from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import Text, as_documents
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 
 def assign_folds(documents: Sequence[Document], folds: int, seed: int = 0) -> list[int]:

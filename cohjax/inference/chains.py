@@ -11,12 +11,13 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 from scipy.special import gammaln
 
-from cohjax import devices
-from cohjax.inference import BOUNDARY_STATE, gibbs, pitman_yor
-from cohjax.inference.checkpoint import Checkpoint
+from cohjax.inference import gibbs, pitman_yor
 from cohjax.inference.corpus import Corpus
 from cohjax.inference.kernels import topic_sampler
 from cohjax.inference.observations import WORD_MODELS
+from cohjax.numerics import devices
+from cohjax.numerics.checkpoint import Checkpoint
+from cohjax.numerics.hmm import BOUNDARY_STATE
 
 # After each of these sweeps, the largest topic is split at random. Moving one sentence at a time
 # merges halves that are alike, but would almost never part two topics that began as one.

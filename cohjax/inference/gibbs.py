@@ -16,11 +16,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from cohjax.inference import BOUNDARY_STATE, cells, hdp, noise
+from cohjax.inference import hdp
 from cohjax.inference.corpus import Block, Corpus
 from cohjax.inference.grid_moves import GridCounts, GridMove, add_events
-from cohjax.inference.special import quick_log
 from cohjax.inference.word_moves import Seating, WordMove
+from cohjax.numerics import cells, noise
+from cohjax.numerics.hmm import BOUNDARY_STATE
+from cohjax.numerics.special import quick_log
 
 
 class TopicState(NamedTuple):

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from cohjax.inference import cells
 from cohjax.inference.block_grid import BlockGrid, slot_of, unpack
 from cohjax.inference.corpus import Corpus
 from cohjax.inference.lexical_grid import hit_rate
 from cohjax.inference.observations import Chances
-from cohjax.inference.special import quick_log
+from cohjax.numerics import cells
+from cohjax.numerics.special import quick_log
 
 _State = TypeVar("_State")
 

@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference import BOUNDARY_STATE, cells, noise
-from cohjax.inference.special import draw_gamma, log_rising, quick_log
+from cohjax.numerics import cells, noise
+from cohjax.numerics.hmm import BOUNDARY_STATE
+from cohjax.numerics.special import draw_gamma, log_rising, quick_log
 
 _Counts = TypeVar("_Counts", np.ndarray, Array)
 

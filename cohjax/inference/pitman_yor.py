@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt
 
-from cohjax.inference import cells, noise
-from cohjax.inference.special import draw_gamma
+from cohjax.numerics import cells, noise
+from cohjax.numerics.special import draw_gamma
 
 DISCOUNT = 0.5
 CORPUS_CONCENTRATION = 100.0

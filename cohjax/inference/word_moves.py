@@ -6,12 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from cohjax.inference import cells, noise, pitman_yor
+from cohjax.inference import pitman_yor
 from cohjax.inference.block_words import BlockWords
 from cohjax.inference.corpus import Corpus
-from cohjax.inference.hmm import EXACT
 from cohjax.inference.observations import WORD_MODELS
-from cohjax.inference.special import log_rising, quick_log
+from cohjax.numerics import cells, noise
+from cohjax.numerics.precision import EXACT
+from cohjax.numerics.special import log_rising, quick_log
 
 _TINY = 1e-30
 

@@ -10,8 +10,9 @@ from jaxtyping import Float, Int
 
 from cohjax.errors import InputError
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.grid.naive import NaiveGrid
+from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.models.held_out import Fold, choose_grid_options, ranking_loss, rival_orders
-from cohjax.models.naive_grid import NaiveGrid
 from cohjax.models.pairs.batches import passages
 from cohjax.models.pairs.cues import GROUPS, Cues
 from cohjax.models.pairs.estimator import USUAL_SCALES, PairNetwork, document_cues
@@ -19,10 +20,9 @@ from cohjax.models.pairs.network import Weights
 from cohjax.models.pairs.school import School, ensemble_size
 from cohjax.models.pairs.strangers import fit_with_strangers
 from cohjax.models.pairs.training import Regime
-from cohjax.models.relaxed_grid import RelaxedGrid
 from cohjax.models.stacking import fit_weights, part_scores
 from cohjax.models.storage import stored
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.padding import Size
 from cohjax.scoring.weighted import WeightedFeatures
 from cohjax.text.document import Document

@@ -10,13 +10,13 @@ if TYPE_CHECKING:
 
 # The module and class of each kind.
 KINDS = {
-    "naive-grid": ("naive_grid", "NaiveGrid"),
-    "relaxed-grid": ("relaxed_grid", "RelaxedGrid"),
-    "topic-naive": ("topic", "NaiveTopicModel"),
-    "topic": ("topic", "TopicModel"),
-    "ranked-grid": ("ranked_grid", "RankedGrid"),
-    "maxent-grid": ("maxent_grid", "MaxentGrid"),
-    "content": ("content", "ContentModel"),
+    "naive-grid": ("grid.naive", "NaiveGrid"),
+    "relaxed-grid": ("grid.relaxed", "RelaxedGrid"),
+    "topic-naive": ("topic.estimator", "NaiveTopicModel"),
+    "topic": ("topic.estimator", "TopicModel"),
+    "ranked-grid": ("grid.ranked", "RankedGrid"),
+    "maxent-grid": ("grid.maxent", "MaxentGrid"),
+    "content": ("content.estimator", "ContentModel"),
     "mixture": ("mixture", "Mixture"),
     "full": ("full", "FullModel"),
 }

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from cohjax.models.content import ContentModel
+from cohjax.models.content.estimator import ContentModel
+from cohjax.models.content.translation import Translation
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.grid.ranked import RankedGrid
 from cohjax.models.held_out import choose_grid_options, make_folds
-from cohjax.models.ranked_grid import RankedGrid
 from cohjax.models.stacking import fit_weights, part_scores
 from cohjax.models.storage import stored
-from cohjax.models.translation import Translation
 from cohjax.scoring.padding import Size
 from cohjax.scoring.weighted import WeightedFeatures
 from cohjax.text.document import Document

@@ -8,8 +8,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from cohjax.inference.hmm import EXACT
 from cohjax.models.held_out import Fold
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.batching import ScorerSource
 from cohjax.scoring.orders import score_orders
 

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from cohjax.inference.observations import Chances, Observations, Words
 from cohjax.inference.pitman_yor import MAX_COPIES
-from cohjax.models.events import CONTEXTS, context_rates, grid_events
+from cohjax.models.grid.events import CONTEXTS, context_rates, grid_events
 from cohjax.text.document import Document, Role
 from cohjax.text.grid import GridOptions, build_grid, other_words
 

@@ -49,7 +49,7 @@ def plot_transitions(model: "Model") -> "Figure":
     Raises:
         InputError: The model is of a kind without topics.
     """
-    from cohjax.inference import BOUNDARY_STATE
+    from cohjax.numerics.hmm import BOUNDARY_STATE
     from cohjax.report.topics import describe_topics, topic_model
 
     topics = describe_topics(model)

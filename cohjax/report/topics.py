@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cohjax.errors import InputError
-from cohjax.inference import BOUNDARY_STATE
 from cohjax.models.domain import FUNCTION_WORDS
-from cohjax.models.topic import TopicModel
-from cohjax.models.topic_counts import TopicCounts
+from cohjax.models.topic.counts import TopicCounts
+from cohjax.models.topic.estimator import TopicModel
+from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.report import html
 from cohjax.text.document import Document
 from cohjax.text.grid import NAME_WORD

@@ -9,7 +9,7 @@ import jax
 from jax.sharding import Mesh
 from jaxtyping import PyTree
 
-from cohjax.devices import gather, mesh_for, replicate, scatter, sharded
+from cohjax.numerics.devices import gather, mesh_for, replicate, scatter, sharded
 from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document

@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from cohjax.inference import SLOT_ROLES, hmm
-from cohjax.inference.hmm import EXACT
+from cohjax.inference import SLOT_ROLES
+from cohjax.numerics import hmm
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size, pad_to
 from cohjax.scoring.pooling import HISTORIES, PooledGrid, history_of
 from cohjax.scoring.scorer import BOUNDARY, Scorer, pytree

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference.hmm import EXACT
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size, pad_to
 from cohjax.scoring.scorer import BOUNDARY, Context, ContextScorer, Scorer, pytree
 from cohjax.text.grid import Grid
@@ -42,6 +42,24 @@ class PairScorer(ContextScorer):
         if self.apart is not None:
             near += self.apart[context.two_back, sentence]
         return near + earlier * (sentence != BOUNDARY)
+
+
+@pytree
+class NearnessScorer(PairScorer):
+    """Also scores how far apart each pair of sentences stands.
+
+    Attributes:
+        near: What each place between a and b costs. It is symmetric, with zeros on the diagonal.
+    """
+
+    near: Float[Array, "capacity capacity"]
+
+    def term(self, context: Context, sentence: Int[Array, ""]) -> Float[Array, ""]:
+        # A pair's first sentence pays for all the places left, and its second is repaid for its
+        # own. So the cost of a distance needs no positions, only the set placed.
+        balance = jnp.where(context.placed, self.near[sentence], -self.near[sentence]).sum()
+        left = (self.count - context.placed.sum()) * (sentence != BOUNDARY)
+        return super().term(context, sentence) + left * balance
 
 
 @pytree

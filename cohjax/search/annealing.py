@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, UInt
 
-from cohjax.inference import noise
+from cohjax.numerics import noise
 from cohjax.scoring.orders import BLOCK, batch_terms
 from cohjax.scoring.scorer import Scorer
 from cohjax.search.layout import Layout

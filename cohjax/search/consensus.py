@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference import noise
-from cohjax.inference.hmm import EXACT
+from cohjax.numerics import noise
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.scorer import positions_of
 from cohjax.scoring.tables import PairScorer
 from cohjax.search.layout import Layout

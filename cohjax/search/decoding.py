@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from cohjax.errors import InputError
-from cohjax.inference import noise
+from cohjax.numerics import noise
 from cohjax.scoring.batching import ScorerSource, map_scorers, one_scorer
 from cohjax.scoring.orders import batch_terms, score_orders
 from cohjax.scoring.padding import Size

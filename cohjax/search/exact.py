@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference import BOUNDARY_STATE
+from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.scoring.grid_hmm import GridHmmScorer
 from cohjax.scoring.scorer import BOUNDARY, Context, ContextScorer, Scorer
 from cohjax.scoring.weighted import WeightedScorer

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from cohjax.inference import noise
+from cohjax.numerics import noise
 from cohjax.scoring.tables import PairScorer
 
 _PUSHES = 3

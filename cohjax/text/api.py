@@ -2,8 +2,8 @@
 
 from cohjax.text.document import Document
 from cohjax.text.grid import Grid, GridOptions, build_grid
-from cohjax.text.parsing import DEFAULT_PIPELINE
 from cohjax.text.reading import Text, as_document
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 
 def parse(text: Text, pipeline: str = DEFAULT_PIPELINE) -> Document:

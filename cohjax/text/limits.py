@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 from cohjax.errors import InputError
 from cohjax.text.document import Document
 from cohjax.text.draft import Draft
-from cohjax.text.splitting import split_sentences
+from cohjax.text.segment.splitting import split_sentences
 
 _Text = TypeVar("_Text", bound=Document | Draft)
 

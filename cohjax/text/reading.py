@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
 from cohjax.errors import InputError
 from cohjax.text.document import Document
 from cohjax.text.draft import Draft, from_document, from_sentences
-from cohjax.text.folders import list_folder
 from cohjax.text.formats import FORMATS, find_reader
+from cohjax.text.formats.folders import list_folder
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
 from cohjax.text.limits import Limit
-from cohjax.text.parsing import DEFAULT_PIPELINE, parse_drafts
-from cohjax.text.prose import Split, from_text
+from cohjax.text.segment.prose import Split, from_text
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, parse_drafts
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -146,7 +146,7 @@ def _from_value(text: Any, id: str) -> Draft | Document:
     if isinstance(text, str):
         return from_text(text, id)
     if _is_spacy(text):
-        from cohjax.text.spacy_docs import from_spacy
+        from cohjax.text.syntax.spacy_docs import from_spacy
 
         return from_spacy(text, id)
     if isinstance(text, os.PathLike):

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from numba import njit
 
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.text.document import Document
 
 # Fast arithmetic lets LLVM vectorise, and releasing the GIL lets threads share the documents.

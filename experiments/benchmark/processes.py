@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cohjax.text.document import Document
 from cohjax.text.limits import ORDERING, SCORING
-from cohjax.text.parsing import DEFAULT_PIPELINE
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 from experiments.benchmark.bench import Bench
 from experiments.benchmark.measuring import COHJAX, Cost, child, row, seconds, times, typical
 

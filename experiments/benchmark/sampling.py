@@ -10,15 +10,15 @@ import numba
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from cohjax import devices
 from cohjax.inference import gibbs
 from cohjax.inference.chains import run_chains
 from cohjax.inference.corpus import Corpus, deal
 from cohjax.models.estimator import Training
 from cohjax.models.held_out import make_folds, ranking_loss
-from cohjax.models.topic import INITIAL_TOPICS, Smoothing, TopicModel
+from cohjax.models.topic.counts import TopicCounts
+from cohjax.models.topic.estimator import INITIAL_TOPICS, Smoothing, TopicModel
 from cohjax.models.topic_corpus import TopicCorpus
-from cohjax.models.topic_counts import TopicCounts
+from cohjax.numerics import devices
 from cohjax.scoring.orders import score_orders, tolerance
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions

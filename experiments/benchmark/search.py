@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 import cohjax
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.orders import score_orders
 from cohjax.search.decoding import decode
 from cohjax.text.document import Document

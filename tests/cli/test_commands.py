@@ -122,7 +122,7 @@ def test_parse_then_train_gives_the_library_s_model(run):
 
 @pytest.mark.parametrize("parent", [None, "kept"])
 def test_checkpoints_outlive_an_interruption_and_not_a_success(run, monkeypatch, parent):
-    from cohjax.inference.checkpoint import Checkpoint
+    from cohjax.numerics.checkpoint import Checkpoint
 
     found = []
 

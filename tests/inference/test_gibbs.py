@@ -21,8 +21,8 @@ from cohjax.inference.corpus import deal
 from cohjax.inference.grid_moves import GridCounts, GridMove
 from cohjax.inference.kernels import Metropolis, topic_sampler
 from cohjax.inference.observations import Chances, Observations, Words
-from cohjax.inference.special import draw_gamma, log_rising, quick_log
 from cohjax.models.topic_corpus import TopicCorpus
+from cohjax.numerics.special import draw_gamma, log_rising, quick_log
 from cohjax.text.grid import GridOptions
 from tests import plain
 

@@ -10,7 +10,7 @@ from cohjax.models import full, storage
 from cohjax.models.estimator import Training
 from cohjax.models.full import PARTS, FullModel
 from cohjax.models.held_out import Fold, ranking_loss, rival_orders
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.batching import build_scorer
 from cohjax.scoring.orders import score_orders
 

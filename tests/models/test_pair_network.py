@@ -12,8 +12,8 @@ from cohjax.models.pairs.cues import FAMILIES, FAMILY_SHIFT
 from cohjax.models.pairs.estimator import PairNetwork, document_cues
 from cohjax.models.pairs.features import Room, Vocabulary, pack
 from cohjax.models.pairs.school import School
-from cohjax.models.pairs.scorer import NearnessScorer
 from cohjax.scoring.padding import size_for_count
+from cohjax.scoring.tables import NearnessScorer
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 import cohjax
 from cohjax.models.sparse import SparseCounts
-from cohjax.models.topic_counts import WordCounts
+from cohjax.models.topic.counts import WordCounts
 from cohjax.report.plots import plot_grid, plot_trace, plot_transitions
 from cohjax.report.topics import topic_model
 

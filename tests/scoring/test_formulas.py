@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from cohjax.inference import hmm
-from cohjax.models.naive_grid import NaiveGrid
-from cohjax.models.relaxed_grid import RelaxedGrid
-from cohjax.models.topic import NaiveTopicModel, TopicModel
+from cohjax.models.grid.naive import NaiveGrid
+from cohjax.models.grid.relaxed import RelaxedGrid
+from cohjax.models.topic.estimator import NaiveTopicModel, TopicModel
+from cohjax.numerics import hmm
 from cohjax.scoring.batching import one_scorer
 from cohjax.scoring.orders import score_orders
 from cohjax.scoring.padding import Size

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from cohjax.errors import InputError
-from cohjax.models.naive_grid import NaiveGrid
-from cohjax.models.relaxed_grid import RelaxedGrid
-from cohjax.models.topic import TopicModel
+from cohjax.models.grid.naive import NaiveGrid
+from cohjax.models.grid.relaxed import RelaxedGrid
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.batching import one_scorer
 from cohjax.scoring.orders import score_orders
 from cohjax.search import exact

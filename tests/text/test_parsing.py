@@ -3,9 +3,9 @@ import spacy
 from spacy.tokens import Doc, DocBin
 
 from cohjax.errors import InputError, PipelineError
-from cohjax.text import parsing
 from cohjax.text.grid import GridOptions, build_grid
 from cohjax.text.reading import as_document, as_documents, read
+from cohjax.text.syntax import parsing
 from tests.invented import reports
 
 REPORT = reports(1, 0)[0]

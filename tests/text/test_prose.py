@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from cohjax.errors import InputError
+from cohjax.text.editing.layout import render
 from cohjax.text.grid import GridOptions, build_grid
-from cohjax.text.layout import render
 from cohjax.text.normalize import normalize
 from cohjax.text.reading import as_document, read
 

@@ -5,7 +5,7 @@ import pytest
 from cohjax.text.document import ROLE_SYMBOLS
 from cohjax.text.grid import GridOptions, build_grid
 from cohjax.text.reading import as_document, read
-from cohjax.text.roles import find_mentions
+from cohjax.text.syntax.roles import find_mentions
 
 
 def roles(document, **options):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from cohjax.errors import InputError
-from cohjax.text import store
 from cohjax.text.document import Document, Mention, Parse, Passage, Role, Sentence
+from cohjax.text.formats import store
 from cohjax.text.reading import as_documents, read
 from tests.invented import reports
 

@@ -19,7 +19,7 @@ def parse(
     reading: Reading,
 ) -> None:
     """Parse texts once, into a file that every command reads without spaCy."""
-    from cohjax.text.store import write_parsed
+    from cohjax.text.formats.store import write_parsed
 
     job.check_sources(inputs, output)
     write_parsed(job.read(inputs, reading), output)

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from cohjax.text.document import Parse
-from cohjax.text.roles import PRONOUN_GROUPS
+from cohjax.text.syntax.roles import PRONOUN_GROUPS
 
 # Each family of cues, and the group that an ablation drops it with.
 SENTENCE_FAMILIES = {

@@ -14,11 +14,11 @@ from cohjax.models.pairs.cues import Cues, cue_codes, read_cues
 from cohjax.models.pairs.features import Blocks, Room, Vocabulary, pack
 from cohjax.models.pairs.network import Weights, read
 from cohjax.models.pairs.school import School
-from cohjax.models.pairs.scorer import NearnessScorer
 from cohjax.models.storage import stored
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.padding import Size, size_for_count
 from cohjax.scoring.scorer import BOUNDARY, pytree
+from cohjax.scoring.tables import NearnessScorer
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 

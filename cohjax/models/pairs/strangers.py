@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Int
 
 from cohjax.models.estimator import Training
-from cohjax.models.topic import TopicModel
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.text.document import Document
 
 _SAMPLE_SENTENCES = 12_000

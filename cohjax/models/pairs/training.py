@@ -11,11 +11,11 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from cohjax.devices import from_first_process
-from cohjax.inference.checkpoint import Checkpoint
 from cohjax.models.pairs.batches import deal, pack_batch
 from cohjax.models.pairs.features import UNKNOWN, Blocks, Description, Vocabulary
 from cohjax.models.pairs.network import Weights, initial_weights, read, same_document
+from cohjax.numerics.checkpoint import Checkpoint
+from cohjax.numerics.devices import from_first_process
 from cohjax.scoring.padding import pad_to
 
 _WARM_UP = 0.05

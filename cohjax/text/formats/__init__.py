@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cohjax.errors import InputError
 from cohjax.text.formats.source import Item, Source
-from cohjax.text.store import MAGIC
+from cohjax.text.formats.store import MAGIC
 
 
 class Format(NamedTuple):

@@ -11,7 +11,7 @@ from cohjax.errors import InputError
 from cohjax.text.document import Document, Parse, Passage, Sentence
 from cohjax.text.draft import Draft, check_decoded, from_document
 from cohjax.text.formats.source import Item, Source, attempt
-from cohjax.text.tokens import Token, build_parse
+from cohjax.text.syntax.tokens import Token, build_parse
 
 _NEW_DOCUMENT = re.compile(r"^#\s*newdoc\b(?:\s+id\s*=(.*))?", re.MULTILINE)
 _NEW_PARAGRAPH = re.compile(r"^#\s*newpar\b", re.MULTILINE)

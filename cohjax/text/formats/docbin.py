@@ -8,7 +8,7 @@ from spacy.vocab import Vocab
 
 from cohjax.errors import InputError
 from cohjax.text.formats.source import Item, Source, attempt
-from cohjax.text.spacy_docs import from_spacy
+from cohjax.text.syntax.spacy_docs import from_spacy
 
 
 def read_docbin(source: Source) -> Iterator[Item]:

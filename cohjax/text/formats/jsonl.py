@@ -8,7 +8,7 @@ from typing import Any
 from cohjax.errors import InputError
 from cohjax.text.draft import Draft, check_decoded, from_sentences
 from cohjax.text.formats.source import Item, ReadOptions, Source, attempt
-from cohjax.text.prose import from_text
+from cohjax.text.segment.prose import from_text
 
 # Numbers stay as written, so that the id 1.10 does not become 1.1.
 _DECODER = json.JSONDecoder(parse_int=lambda s: _Number(s), parse_float=lambda s: _Number(s))

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from cohjax.text.draft import Draft, Span
 from cohjax.text.formats.source import Item, Source
 from cohjax.text.normalize import HIDDEN
-from cohjax.text.prose import Split, find_lines, join_lines
+from cohjax.text.segment.prose import Split, find_lines, join_lines
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("text_join")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(?:.*\n)+?(?:---|\.\.\.)[ \t]*$", re.MULTILINE)

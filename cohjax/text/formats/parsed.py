@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cohjax.text.formats.source import Item, Source
-from cohjax.text.store import read_parsed
+from cohjax.text.formats.store import read_parsed
 
 
 def read_stored(source: Source) -> Iterator[Item]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from nltk import Tree
 
 from cohjax.errors import InputError
-from cohjax.text.constituents import to_dependencies, without_traces
 from cohjax.text.document import Document, Sentence
 from cohjax.text.formats.source import Item, Source
-from cohjax.text.parsing import get_parser
+from cohjax.text.syntax.constituents import to_dependencies, without_traces
+from cohjax.text.syntax.parsing import get_parser
 
 
 def read_penn(source: Source) -> Iterator[Item]:

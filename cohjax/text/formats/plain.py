@@ -7,7 +7,7 @@ from pathlib import PurePath
 from cohjax.errors import InputError
 from cohjax.text.draft import Draft, Span
 from cohjax.text.formats.source import Item, Source
-from cohjax.text.prose import find_lines, from_text
+from cohjax.text.segment.prose import find_lines, from_text
 
 _NUMBERED_ID = re.compile(r"(\S*?)(\d{1,9})(?:\s+|$)")
 

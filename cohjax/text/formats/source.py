@@ -8,7 +8,7 @@ from typing import ParamSpec
 from cohjax.errors import InputError
 from cohjax.text.document import Document
 from cohjax.text.draft import Draft, check_decoded
-from cohjax.text.prose import Split
+from cohjax.text.segment.prose import Split
 
 # A reader yields an error for a bad document and goes on. It raises one for a bad file.
 Item = Draft | Document | InputError

@@ -9,7 +9,7 @@ from cohjax.errors import InputError
 from cohjax.text.draft import Draft, check_decoded, from_sentences
 from cohjax.text.formats.rows import Row, read_rows
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
-from cohjax.text.prose import from_text
+from cohjax.text.segment.prose import from_text
 
 _OPENING_ROWS = 20
 _SENTENCE_NAME = re.compile(r"(?:sentence|sent)[ _-]?(\d*)")

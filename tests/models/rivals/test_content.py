@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from cohjax.models import content
-from cohjax.models.bigrams import ETCETERA, Bigrams, TopicBigrams
-from cohjax.models.content import ContentModel, ContentSettings, cluster_sentences
+from cohjax.models.content import estimator as content
+from cohjax.models.content.bigrams import ETCETERA, Bigrams, TopicBigrams
+from cohjax.models.content.estimator import ContentModel, ContentSettings, cluster_sentences
+from cohjax.models.content.wording import WordList, generic_words
 from cohjax.models.estimator import Training
-from cohjax.models.wording import WordList, generic_words
 from cohjax.scoring.grid_hmm import to_logits
 from cohjax.text.document import Parse
 from cohjax.text.grid import GridOptions

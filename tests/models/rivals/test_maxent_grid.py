@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cohjax.models.maxent_grid import PRIOR_VARIANCE, MaxentGrid
-from cohjax.models.relaxed_grid import RelaxedGrid
+from cohjax.models.grid.maxent import PRIOR_VARIANCE, MaxentGrid
+from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.text.grid import GridOptions
 from tests.models.rivals.made import from_columns, random_columns, scores
 

@@ -4,10 +4,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from cohjax.models import translation
+from cohjax.models.content import translation
+from cohjax.models.content.translation import PRUNED_BELOW, ROUNDS, SMOOTHING, Translation
 from cohjax.models.estimator import Training
 from cohjax.models.mixture import Mixture
-from cohjax.models.translation import PRUNED_BELOW, ROUNDS, SMOOTHING, Translation
 from cohjax.text.grid import GridOptions
 from tests.models.rivals.made import from_lines, scores, some_orders, staged
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from cohjax.models.ranked_grid import RankedGrid, widest_margin
+from cohjax.models.grid.ranked import RankedGrid, widest_margin
 from cohjax.text.grid import GridOptions
 from tests.models.rivals.made import from_columns, random_columns, scores, some_orders
 

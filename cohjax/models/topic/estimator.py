@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 from jaxtyping import Float
 
-from cohjax.inference import BOUNDARY_STATE, SLOT_ROLES
+from cohjax.inference import SLOT_ROLES
 from cohjax.inference.corpus import deal
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.models.held_out import (
     choose_by_coordinate,
     choose_grid_options,
@@ -17,10 +18,10 @@ from cohjax.models.held_out import (
     held_out_temperature,
     make_folds,
 )
-from cohjax.models.relaxed_grid import RelaxedGrid
 from cohjax.models.storage import stored
+from cohjax.models.topic.counts import TopicCounts
 from cohjax.models.topic_corpus import NEW_ENTITIES, OTHER_WORDS, TopicCorpus
-from cohjax.models.topic_counts import TopicCounts
+from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.scoring.grid_hmm import GridHmmFeatures, LogitFeatures, to_logits
 from cohjax.scoring.padding import Size
 from cohjax.text.document import Document

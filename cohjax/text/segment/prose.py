@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from cohjax.text.abbreviations import is_abbreviation, needs_more
 from cohjax.text.draft import Draft, Span
 from cohjax.text.normalize import HIDDEN, LIST_MARKER
+from cohjax.text.segment.abbreviations import is_abbreviation, needs_more
 
 Split = Literal["prose", "lines"]
 

@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
 
+from cohjax.models.content.wording import MARK, SparseRows, Tokens, count_pairs
 from cohjax.models.storage import stored
-from cohjax.models.wording import MARK, SparseRows, Tokens, count_pairs
 
 # The label of a sentence that belongs to no topic. Topics are numbered from 1.
 ETCETERA = 0

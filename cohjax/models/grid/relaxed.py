@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from cohjax.inference.hmm import EXACT
 from cohjax.models.estimator import Estimator, Training
-from cohjax.models.events import context_rates, grid_events, slot_rates
+from cohjax.models.grid.events import context_rates, grid_events, slot_rates
 from cohjax.models.held_out import choose_grid_options
 from cohjax.models.storage import stored
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.grid_hmm import GridHmmFeatures, GridHmmScorer
 from cohjax.scoring.padding import Size
 from cohjax.scoring.pooling import HISTORIES, PooledGrid

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cohjax.text.document import Parse
 from cohjax.text.normalize import plain_word
-from cohjax.text.roles import find_mentions
+from cohjax.text.syntax.roles import find_mentions
 
 
 class Token(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from cohjax.inference import noise
+from cohjax.numerics import noise
 
 # Stirling's series is accurate to float32 from here on.
 _SHIFT = 4

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from cohjax.inference.hmm import EXACT
-from cohjax.models.convex import minimise, pad_rows
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.held_out import choose_grid_options
 from cohjax.models.storage import stored
+from cohjax.numerics.optimise import minimise, pad_rows
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer, pytree
 from cohjax.scoring.tables import CellFeatures

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from cohjax.inference import BOUNDARY_STATE
+from cohjax.numerics.precision import EXACT
 
-# Scores are compared to a few parts in a million, so a GPU must not round products to TF32.
-EXACT = jax.lax.Precision.HIGHEST
+# The hidden state that starts and ends every sequence, and emits nothing.
+BOUNDARY_STATE = 0
 
 
 def first_message(

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.wrapping import refill
+from cohjax.text.editing.wrapping import refill
 
 
 def render(document: Document, order: Iterable[int]) -> str:

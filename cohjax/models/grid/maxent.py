@@ -9,13 +9,13 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from cohjax.inference import SLOT_ROLES
-from cohjax.inference.hmm import EXACT
-from cohjax.models.convex import minimise, pad_rows
 from cohjax.models.estimator import Estimator, Training
-from cohjax.models.events import CONTEXTS, grid_events, slot_rates
+from cohjax.models.grid.events import CONTEXTS, grid_events, slot_rates
+from cohjax.models.grid.relaxed import RelaxedFeatures
 from cohjax.models.held_out import choose_grid_options
-from cohjax.models.relaxed_grid import RelaxedFeatures
 from cohjax.models.storage import stored
+from cohjax.numerics.optimise import minimise, pad_rows
+from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size
 from cohjax.scoring.pooling import HISTORIES
 from cohjax.text.document import Document, Role

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jaxtyping import Float, Int
 
-from cohjax.inference import BOUNDARY_STATE, hdp, pitman_yor
+from cohjax.inference import hdp, pitman_yor
 from cohjax.inference.lexical_grid import hit_rate
 from cohjax.inference.observations import neighbours
-from cohjax.models.events import CONTEXT_SHAPE, CONTEXTS
+from cohjax.models.grid.events import CONTEXT_SHAPE, CONTEXTS
 from cohjax.models.sparse import SparseCounts
 from cohjax.models.storage import stored
 from cohjax.models.topic_corpus import NEW_ENTITIES, TopicCorpus
+from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.text.grid import MAX_SALIENCE, Grid
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from cohjax.text.abbreviations import is_abbreviation, needs_more
 from cohjax.text.draft import Draft, Span
 from cohjax.text.normalize import normalize
+from cohjax.text.segment.abbreviations import is_abbreviation, needs_more
 
 # Gives the offsets at which spaCy starts the sentences of a text.
 Judge = Callable[[str], set[int]]

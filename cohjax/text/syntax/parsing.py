@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cohjax.errors import PipelineError
-from cohjax.text.coreference import link_mentions
 from cohjax.text.document import Document, Parse, Passage, Sentence
 from cohjax.text.draft import Draft, Span
 from cohjax.text.normalize import Normalized, normalize, plain_word
-from cohjax.text.roles import find_mentions
-from cohjax.text.splitting import split_sentences
-from cohjax.text.tokens import Token, build_parse
+from cohjax.text.segment.splitting import split_sentences
+from cohjax.text.syntax.coreference import link_mentions
+from cohjax.text.syntax.roles import find_mentions
+from cohjax.text.syntax.tokens import Token, build_parse
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -10,13 +10,14 @@ from jaxtyping import Array, Bool, Float, Int
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from cohjax.inference import BOUNDARY_STATE, hmm
-from cohjax.models.bigrams import ETCETERA, Bigrams, TopicBigrams
-from cohjax.models.convex import pad_rows
+from cohjax.models.content.bigrams import ETCETERA, Bigrams, TopicBigrams
+from cohjax.models.content.wording import WordList, count_pairs, sample_documents
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.held_out import choose_by_coordinate, held_out_loss, make_folds
 from cohjax.models.storage import stored
-from cohjax.models.wording import WordList, count_pairs, sample_documents
+from cohjax.numerics import hmm
+from cohjax.numerics.hmm import BOUNDARY_STATE
+from cohjax.numerics.optimise import pad_rows
 from cohjax.scoring.grid_hmm import GridHmmFeatures, LogitFeatures, to_logits
 from cohjax.scoring.padding import Size, pad_to, size_for_count
 from cohjax.scoring.pooling import HISTORIES

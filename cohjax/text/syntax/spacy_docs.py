@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from cohjax.text.coreference import link_mentions
 from cohjax.text.document import Document, Parse, Passage, Sentence
 from cohjax.text.draft import Draft, Span
 from cohjax.text.normalize import LIST_MARKER
-from cohjax.text.prose import from_text
-from cohjax.text.tokens import Token, build_parse
+from cohjax.text.segment.prose import from_text
+from cohjax.text.syntax.coreference import link_mentions
+from cohjax.text.syntax.tokens import Token, build_parse
 
 
 def from_spacy(doc: Any, id: str, source: str = "") -> Draft | Document:

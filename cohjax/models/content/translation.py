@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array, hstack
 
+from cohjax.models.content.wording import MARK, SparseRows, WordList, count_pairs, sample_documents
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.storage import stored
-from cohjax.models.wording import MARK, SparseRows, WordList, count_pairs, sample_documents
 from cohjax.scoring.padding import Size, size_for_count
 from cohjax.scoring.scorer import BOUNDARY, pytree
 from cohjax.scoring.tables import PairScorer

@@ -1,0 +1,1 @@
+"""The model of Elsner, Austerweil and Charniak (2007)."""

@@ -1,0 +1,1 @@
+"""From prose to paragraphs and sentences."""

@@ -1,0 +1,1 @@
+"""From sentences to mentions and their roles."""
