@@ -1,24 +1,22 @@
 """Training a model of any kind."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cohjax.errors import InputError, check_seed
+from cohjax.errors import InputError
 from cohjax.model import Model
 from cohjax.models.domain import Domain
-from cohjax.models.estimator import Estimator, Progress, Training, no_progress
-from cohjax.models.held_out import held_out_temperature, make_folds
+from cohjax.models.estimator import Progress, Training, no_progress
+from cohjax.models.held_out import best_temperature, held_out_scores
 from cohjax.models.kinds import DEFAULT_KIND, estimator_class
+from cohjax.models.pairs.settings import NetworkSettings
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
-
-# A temperature is one number, so a sample of the corpus will do to find it.
-_CALIBRATION_DOCUMENTS = 2000
 
 
 def train(
@@ -32,6 +30,8 @@ def train(
     chains: int | None = None,
     sweeps: int | None = None,
     viterbi: bool = False,
+    without: Collection[str] = (),
+    network: NetworkSettings | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Progress = no_progress,
 ) -> Model:
@@ -48,6 +48,8 @@ def train(
         chains: The number of Gibbs chains in a topic model, whose scores are averaged.
         sweeps: The number of Gibbs sweeps in a topic model.
         viterbi: Make a topic model score the best path of topics, rather than all paths.
+        without: The parts of `full` or `mixture`, or the groups of `full`'s cues, to leave out.
+        network: How to train the pair networks of `full`. By default training chooses.
         checkpoint: A folder to keep the state of long stages in. The same call resumes from it.
         progress: Called with the stage, the steps done, the steps in all, and a dict of figures.
 
@@ -57,10 +59,10 @@ def train(
         <cohjax naive-grid model of 3 documents>
     """
     estimator_type = estimator_class(kind)
-    check_seed(seed)
-    for name, value in (("chains", chains), ("sweeps", sweeps)):
-        if value is not None and value < 1:
-            raise InputError(f"The number of {name} must be at least 1, not {value}.")
+    without = [without] if isinstance(without, str) else list(without)
+    estimator_type.check_ablations(without)
+    folder = None if checkpoint is None else Path(checkpoint)
+    training = Training(seed, (), grid, chains, sweeps, viterbi, folder, progress, without, network)
     documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE, limit=TRAINING))
     pipeline = _common_pipeline(documents, pipeline)
     held_out = list(as_documents(dev, pipeline, limit=TRAINING))
@@ -74,10 +76,10 @@ def train(
     if held_out and all(len(document) < 2 for document in held_out):
         raise InputError("Settings cannot be chosen on the dev texts: none has two sentences.")
 
-    folder = None if checkpoint is None else Path(checkpoint)
-    training = Training(seed, held_out, grid, chains, sweeps, viterbi, folder, progress)
-    estimator = estimator_type.fit(documents, training)
-    temperature = estimator.calibrated_temperature() or _calibrate(estimator, documents, training)
+    estimator, out_of_fold = estimator_type.cross_fit(documents, replace(training, dev=held_out))
+    temperature = estimator.calibrated_temperature() or best_temperature(
+        held_out_scores(out_of_fold)
+    )
     return Model(kind, estimator, pipeline, Domain.of(documents), temperature, "consensus")
 
 
@@ -91,13 +93,3 @@ def _common_pipeline(documents: Sequence[Document], wanted: str | None) -> str:
             "Read them all with the same one, with --reparse for parsed files."
         )
     return pipelines[0] if pipelines else DEFAULT_PIPELINE
-
-
-def _calibrate(estimator: Estimator, documents: Sequence[Document], training: Training) -> float:
-    """Find the temperature with a model of the same kind that has not seen the held-out texts."""
-    folds = make_folds(documents, training)[:1]
-    if training.dev or not folds:
-        return held_out_temperature([estimator], folds)
-    kept = folds[0].kept[:: -(-len(folds[0].kept) // _CALIBRATION_DOCUMENTS)]
-    quiet = replace(training, grid=estimator.grid_options, checkpoint=None, progress=no_progress)
-    return held_out_temperature([estimator.fit([documents[i] for i in kept], quiet)], folds)

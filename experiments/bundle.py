@@ -18,11 +18,8 @@ import cohjax
 from cohjax.bundled import BUNDLED, FOLDER
 from cohjax.cli.terminal import show_progress
 from cohjax.model import Model
-from cohjax.models.domain import Domain
-from cohjax.models.estimator import Progress, Training, no_progress
-from cohjax.models.full import FullModel
+from cohjax.models.estimator import Progress, no_progress
 from cohjax.text.document import Document
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 from experiments.common import Corpora, argument_parser, print_row, start_table
 
 GENERAL_GOES_WITHOUT = ("topic",)
@@ -42,9 +39,7 @@ def train_without(
     progress: Progress = no_progress,
 ) -> Model:
     """A `full` model that lacks some of its parts or cues."""
-    estimator = FullModel.fit(documents, Training(seed, progress=progress), without)
-    domain, temperature = Domain.of(documents), estimator.calibrated_temperature()
-    return Model("full", estimator, DEFAULT_PIPELINE, domain, temperature, "consensus")
+    return cohjax.train(documents, seed=seed, without=without, progress=progress)
 
 
 def train_general(

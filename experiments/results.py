@@ -18,7 +18,7 @@ if __name__ == "__main__":
 
 import cohjax
 from cohjax.evaluation.summary import METRICS, Evaluation
-from cohjax.models.full import ABLATIONS
+from cohjax.models.full import FullModel
 from cohjax.models.kinds import KINDS
 from experiments.benchmarks import Benchmark, Benchmarks
 from experiments.common import Corpora, argument_parser, figures, labels, print_row, start_table
@@ -142,7 +142,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--genres", nargs="+", help="leave out only these of GUM")
     parser.add_argument("--aviation", default="aviation", metavar="MODEL", help="a rebuilt one")
     parser.add_argument("--ablate-on", choices=("airplane", "nips"), default="airplane")
-    parser.add_argument("--without", nargs="+", choices=ABLATIONS, default=ABLATIONS)
+    parser.add_argument(
+        "--without", nargs="+", choices=FullModel.ablations, default=FullModel.ablations
+    )
     arguments = parser.parse_args(argv)
     results = Results(arguments)
     for section in arguments.sections:

@@ -1,17 +1,28 @@
 """What every kind of model provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from jaxtyping import PyTree
+import numpy as np
+from jaxtyping import Float, PyTree
 
-from cohjax.scoring.padding import Size, size_for_grid
+from cohjax.errors import InputError, check_seed
+from cohjax.models.folds import Fold, make_folds
+from cohjax.models.memo import grid_of
+from cohjax.models.pairs.settings import NetworkSettings
+from cohjax.scoring.padding import Size, size_for_count, size_for_grid
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document
-from cohjax.text.grid import GridOptions, build_grid
+from cohjax.text.grid import GridOptions
+
+# An out-of-fold model serves to fit a few numbers, so a sample of the corpus will do to train it.
+_OUT_OF_FOLD_DOCUMENTS = 2000
+
+_Estimator = TypeVar("_Estimator", bound="Estimator", covariant=True)
 
 # Called with the stage, the steps done, the steps in all, and figures worth showing.
 Progress = Callable[[str, int, int, dict[str, float]], None]
@@ -34,6 +45,8 @@ class Training:
         viterbi: Score the best path of topics, as the paper does, rather than all paths.
         checkpoint: A folder where long stages keep their state, and resume from.
         progress: Receives reports of progress.
+        without: The parts or groups of cues to leave out, from the kind's `ablations`.
+        network: How pair networks are trained, or None to choose that on held-out documents.
     """
 
     seed: int = 0
@@ -44,6 +57,38 @@ class Training:
     viterbi: bool = False
     checkpoint: Path | None = None
     progress: Progress = no_progress
+    without: Collection[str] = ()
+    network: NetworkSettings | None = None
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+        for name, value in (("chains", self.chains), ("sweeps", self.sweeps)):
+            if value is not None and value < 1:
+                raise InputError(f"The number of {name} must be at least 1, not {value}.")
+
+    def silent(self) -> Self:
+        """The same settings, for a side run that reports nothing and keeps no checkpoint."""
+        return replace(self, checkpoint=None, progress=no_progress)
+
+
+class Needs(Flag):
+    """What an estimator needs in order to score a text."""
+
+    WORDS = auto()  # The normalised words of each sentence.
+    SYNTAX = auto()  # Tags, dependencies and mentions, from a parser.
+    WEIGHTS = auto()  # Weights that are kept outside the model file.
+
+
+class CrossFit(NamedTuple, Generic[_Estimator]):
+    """A trained estimator, and models like it for calibrating it.
+
+    Attributes:
+        estimator: The estimator.
+        out_of_fold: Pairs of a model and a fold that it has not seen. A tiny corpus gives none.
+    """
+
+    estimator: _Estimator
+    out_of_fold: Sequence[tuple[_Estimator, Fold]]
 
 
 class Features(Protocol):
@@ -65,6 +110,9 @@ class Estimator(ABC):
         parameters: The arrays that `Features.scorer` takes.
     """
 
+    # The names that `Training.without` can hold.
+    ablations: ClassVar[tuple[str, ...]] = ()
+
     grid_options: GridOptions
     parameters: PyTree
 
@@ -77,9 +125,35 @@ class Estimator(ABC):
     def features(self, document: Document, size: Size) -> Features:
         """Describe a document in arrays of this size. Nothing may depend on its order."""
 
+    @classmethod
+    def cross_fit(cls, documents: Sequence[Document], training: Training) -> CrossFit[Self]:
+        """Fit an estimator, and another without one fold. Dev documents need no second one."""
+        estimator, folds = cls.fit(documents, training), make_folds(documents, training)[:1]
+        if training.dev or not folds:
+            return CrossFit(estimator, [(estimator, fold) for fold in folds])
+        kept = folds[0].kept[:: -(-len(folds[0].kept) // _OUT_OF_FOLD_DOCUMENTS)]
+        again = replace(training.silent(), grid=estimator.grid_options)
+        return CrossFit(estimator, [(cls.fit([documents[i] for i in kept], again), folds[0])])
+
+    @classmethod
+    def check_ablations(cls, without: Collection[str]) -> None:
+        """Refuse to leave out anything that this kind does not have."""
+        if unknown := sorted(set(without) - set(cls.ablations)):
+            raise InputError(
+                f"Cannot train without {', '.join(unknown)}. "
+                f"What this kind can leave out is {', '.join(cls.ablations) or 'nothing'}."
+            )
+
+    @property
+    def needs(self) -> Needs:
+        """What scoring needs. Without `SYNTAX`, a text does not have to be parsed."""
+        return Needs.WORDS | Needs.SYNTAX
+
     def size(self, document: Document) -> Size:
         """The size that a document needs."""
-        return size_for_grid(build_grid(document, self.grid_options))
+        if Needs.SYNTAX not in self.needs:
+            return size_for_count(len(document))
+        return size_for_grid(grid_of(document, self.grid_options))
 
     def calibrated_temperature(self) -> float | None:
         """The T that makes exp(score / T) a posterior over orders, if fitting has found it."""
@@ -88,3 +162,15 @@ class Estimator(ABC):
     def with_parameters(self, parameters: PyTree) -> Self:
         """A copy with other parameters."""
         return replace(self, parameters=parameters)
+
+    def components(self) -> Sequence[Self]:
+        """The terms of its score that an ensemble weights separately, each as an estimator."""
+        return [self]
+
+    def weighted(self, weights: Float[np.ndarray, " components"]) -> tuple[float, Self]:
+        """A factor and an estimator whose product is the weighted sum of the components."""
+        return weights[0], self
+
+    def linked(self, parts: Sequence["Estimator"]) -> Self:
+        """A copy that reads from these parts of its ensemble, if it reads from any."""
+        return self

@@ -1,230 +1,152 @@
 """The joint model: topics, both grids and a pair network, weighted on held-out documents."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import partial
 
 import numpy as np
-from jaxtyping import Float, Int
 
-from cohjax.errors import InputError
+from cohjax.models.ensemble import (
+    Ensemble,
+    FittedPart,
+    Part,
+    Stacking,
+    component_scores,
+    fit_weights,
+)
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.folds import MOST_FOR_MEMBERS, make_folds, shuffled_ranks
 from cohjax.models.grid.naive import NaiveGrid
 from cohjax.models.grid.relaxed import RelaxedGrid
-from cohjax.models.held_out import Fold, choose_grid_options, ranking_loss, rival_orders
-from cohjax.models.pairs.batches import passages
-from cohjax.models.pairs.cues import GROUPS, Cues
+from cohjax.models.held_out import choose_grid_options, ranking_loss
+from cohjax.models.pairs.cues import GROUPS
 from cohjax.models.pairs.estimator import USUAL_SCALES, PairNetwork, document_cues
-from cohjax.models.pairs.network import Weights
-from cohjax.models.pairs.school import School, ensemble_size
-from cohjax.models.pairs.strangers import fit_with_strangers
-from cohjax.models.pairs.training import Regime
-from cohjax.models.stacking import fit_weights, part_scores
+from cohjax.models.pairs.network import Network
+from cohjax.models.pairs.settings import NetworkSettings, ensemble_size
+from cohjax.models.pairs.training import Trainer
 from cohjax.models.storage import stored
 from cohjax.models.topic.estimator import TopicModel
-from cohjax.scoring.padding import Size
-from cohjax.scoring.weighted import WeightedFeatures
 from cohjax.text.document import Document
 
-PARTS = ("topic", "naive-grid", "relaxed-grid", "network")
-# What an ablation can leave out: a part, or a group of the network's cues.
-ABLATIONS = (*PARTS, *GROUPS)
-
-_TOPIC_PRIOR, _GRID_PRIOR = (0.1,), (0.1,)
-_MOST_HELD_OUT = 400
-_FEWEST_TO_SPLIT = 8
-# With fewer held-out texts than this, luck can choose how the networks are trained.
+# On a large corpus, the grids count this many documents and the topics this many sentences.
+_GRID_DOCUMENTS, _TOPIC_SENTENCES = 2000, 12_000
+_SAMPLE_CHAINS, _SAMPLE_SWEEPS = 2, 40
+# With fewer held-out passages than this, luck could choose the networks' settings.
 _ENOUGH_TO_CHOOSE = 80
-_GRID_DOCUMENTS = 2000
 
 
-class _Part(NamedTuple):
-    """A trained part, and what it takes to weight it.
+def _members(documents: Sequence[Document]) -> int:
+    return ensemble_size(sum(map(len, documents)))
 
-    Attributes:
-        estimator: The part.
-        judges: For each fold, a stand-in for each of its scores that has not seen the fold.
-        prior: The usual weight of each of its scores.
+
+def _ranks(stacking: Stacking) -> np.ndarray:
+    """The ranks that the folds were made by."""
+    return shuffled_ranks(stacking.documents, np.random.default_rng(stacking.training.seed))
+
+
+def _topics(stacking: Stacking) -> FittedPart:
+    """Train the topic model, and find for each document a model that has not counted it.
+
+    A topic model is far too sure of its own training documents. On a large corpus it trains on a
+    sample outside the folds, and is new to all the rest. On a small one it trains on everything,
+    and each fold gets the same topics without that fold's counts.
     """
+    documents, training, ranks = stacking.documents, stacking.training, _ranks(stacking)
+    lengths, members = np.array([*map(len, documents)]), _members(documents)
+    by_rank: list[Estimator | None] = [None] * (ranks.max() + 1)
+    # Sampled documents get no topic cues, so they must be few among the rest.
+    large = len(by_rank) >= 2 * MOST_FOR_MEMBERS and lengths.sum() >= 3 * _TOPIC_SENTENCES
+    if large:
+        candidates = np.argsort(-ranks, kind="stable")[: (ranks >= MOST_FOR_MEMBERS).sum()]
+        sample = candidates[: np.searchsorted(lengths[candidates].cumsum(), _TOPIC_SENTENCES) + 1]
+        chains, sweeps = training.chains or _SAMPLE_CHAINS, training.sweeps or _SAMPLE_SWEEPS
+        quick = replace(training, chains=chains, sweeps=sweeps)
+        model = TopicModel.fit([documents[index] for index in sample], quick)
+        by_rank[: ranks[sample].min()] = [model] * ranks[sample].min()
+    else:
+        fit, recount = TopicModel.sample(documents, training)
+        model = fit.estimator
+        if len(by_rank) >= members:
+            copies = [recount(np.flatnonzero(ranks % members != k)) for k in range(members)]
+            by_rank = [copies[rank % members] for rank in range(len(by_rank))]
+    shares_topics = not large and not training.dev
+    out_of_fold = [(shares_topics and by_rank[k]) or model for k in range(len(stacking.folds))]
+    return FittedPart(model, out_of_fold, (0.1,), shares_topics, [by_rank[r] for r in ranks])
 
-    estimator: Estimator
-    judges: list[list[Estimator]]
-    prior: tuple[float, ...]
+
+def _grid(kind: type[Estimator], stacking: Stacking) -> FittedPart:
+    return stacking.refit(
+        lambda documents: kind.fit(documents[-_GRID_DOCUMENTS:], stacking.training),
+        0.1,
+        "Counting grids",
+        np.argsort(_ranks(stacking), kind="stable"),
+    )
+
+
+def _networks(stacking: Stacking) -> FittedPart:
+    """Train a network for each fold, with the settings that do best on the first folds."""
+    documents, training, folds = stacking.documents, stacking.training, stacking.folds
+    topics = next((p for p in stacking.fitted if isinstance(p.estimator, TopicModel)), None)
+    cues, members = [], _members(documents)
+    for index, document in enumerate(documents):
+        topic = topics and topics.by_document[index]
+        cues.append(document_cues(document, topic if isinstance(topic, TopicModel) else None))
+        training.progress("Reading cues", index + 1, len(documents), {})
+    trainer = Trainer.of(cues, training, members)
+    del cues
+
+    def train(number: int, settings: NetworkSettings) -> Network:
+        kept = folds[number % len(folds)].kept if folds else range(len(documents))
+        return trainer.train(kept, settings, number, f"Training network {number + 1} of {members}")
+
+    def out_of_fold(networks: list[Network], fold: int) -> PairNetwork:
+        # Dev documents are new to every network, but a fold only to the one that held it out.
+        part = PairNetwork.of(networks if training.dev else [networks[fold]], trainer.vocabulary)
+        return part.linked([topics.out_of_fold[fold]] if topics else [])
+
+    def loss(networks: list[Network]) -> float:
+        scores = [component_scores([out_of_fold(networks, k)], folds[k]) for k in range(tried)]
+        return ranking_loss(np.concatenate(scores) @ fit_weights(scores, USUAL_SCALES))
+
+    candidates = trainer.candidates if folds else trainer.candidates[:1]
+    held_out = np.cumsum([len(fold.held_out) for fold in folds])
+    tried = 1 + np.count_nonzero(held_out[:-1] < _ENOUGH_TO_CHOOSE)
+    trials = [[train(number, settings) for number in range(tried)] for settings in candidates]
+    best = int(np.argmin([loss(trial) for trial in trials])) if len(trials) > 1 else 0
+    networks = trials[best] + [train(number, candidates[best]) for number in range(tried, members)]
+    return FittedPart(
+        PairNetwork.of(networks, trainer.vocabulary),
+        [out_of_fold(networks, k) for k in range(len(folds))],
+        USUAL_SCALES,
+    )
+
+
+PARTS: dict[str, Part] = {
+    "topic": _topics,
+    "naive-grid": partial(_grid, NaiveGrid),
+    "relaxed-grid": partial(_grid, RelaxedGrid),
+    "network": _networks,
+}
 
 
 @stored("full")
 @dataclass(frozen=True, eq=False)
-class FullModel(Estimator):
-    """A weighted sum of parts. The parameters are those of `WeightedFeatures`.
+class FullModel(Ensemble):
+    """A weighted sum of the topic model, the naive and relaxed grids, and pair networks."""
 
-    Attributes:
-        names: Which of `PARTS` it has.
-        shells: The parts, without their parameters or the network's topic model, so that the file
-            holds nothing twice.
-    """
+    ablations = (*PARTS, *GROUPS)
 
-    names: tuple[str, ...]
-    shells: tuple[Estimator, ...]
+    @classmethod
+    def available_parts(cls, training: Training) -> dict[str, Part]:
+        return PARTS
 
-    @cached_property
-    def parts(self) -> tuple[Estimator, ...]:
-        """The models that `names` lists, each of which can also score alone."""
-        own = zip(self.names, self.shells, self.parameters["parts"], strict=True)
-        parts = {name: shell.with_parameters(parameters) for name, shell, parameters in own}
-        if isinstance(network := parts.get("network"), PairNetwork):
-            topic = parts.get("topic")
-            assert topic is None or isinstance(topic, TopicModel)
-            parts["network"] = replace(network, topic=topic)
-        return tuple(parts.values())
+    @classmethod
+    def prepare(cls, documents: Sequence[Document], training: Training) -> Stacking:
+        options = choose_grid_options(RelaxedGrid.count, documents, training)
+        folds = make_folds(documents, training, _members(documents))
+        return Stacking(documents, replace(training, grid=options), folds)
 
     @property
     def topic(self) -> TopicModel | None:
         """The topic model, unless an ablation left it out."""
         return next((part for part in self.parts if isinstance(part, TopicModel)), None)
-
-    @classmethod
-    def fit(
-        cls, documents: Sequence[Document], training: Training, without: Collection[str] = ()
-    ) -> Self:
-        """Learn from documents in their true order, without these of `ABLATIONS`."""
-        names = tuple(name for name in PARTS if name not in without)
-        if not names or not set(without) <= set(ABLATIONS):
-            raise InputError(
-                f"Cannot train without {', '.join(sorted(without))}. One part must remain, and "
-                f"what can be left out is {', '.join(ABLATIONS)}."
-            )
-        options = choose_grid_options(RelaxedGrid.count, documents, training)
-        training = replace(training, grid=options)
-        rng = np.random.default_rng(training.seed)
-        shuffled = rng.permutation(len(documents))
-        members = ensemble_size(sum(map(len, documents)))
-        folds = _folds(documents, shuffled, members, training, rng)
-
-        fitted: dict[str, _Part] = {}
-        strangers: Sequence[TopicModel | None] = [None] * len(documents)
-        fold_topics: Sequence[TopicModel | None] = [None] * len(folds)
-        if "topic" in names:
-            topic, strangers = fit_with_strangers(
-                documents, shuffled, members, _MOST_HELD_OUT, training
-            )
-            # The documents of a fold share one stranger, and dev documents need none.
-            firsts = [None] if training.dev else [strangers[i] for i in shuffled[: len(folds)]]
-            fold_topics = own = [stranger or topic for stranger in firsts[: len(folds)]]
-            fitted["topic"] = _Part(topic, [[judge] for judge in own], _TOPIC_PRIOR)
-        for name, kind in (("naive-grid", NaiveGrid), ("relaxed-grid", RelaxedGrid)):
-            if name in names:
-                grid, *judges = (
-                    kind.count([documents[i] for i in kept[-_GRID_DOCUMENTS:]], options)
-                    for kept in (shuffled, *(fold.kept for fold in folds))
-                )
-                fitted[name] = _Part(grid, [[judge] for judge in judges], _GRID_PRIOR)
-        if "network" in names:
-            school = School.of(_read(documents, strangers, training), training, members, without)
-            fitted["network"] = _fit_network(school, members, folds, fold_topics)
-
-        weights, parts = _weigh(list(fitted.values()), folds, training)
-        parameters = {"weights": weights, "parts": tuple(part.parameters for part in parts)}
-        return cls(options, parameters, names, tuple(part.with_parameters(None) for part in parts))
-
-    def calibrated_temperature(self) -> float:
-        # The weights were fitted as a log probability.
-        return 1.0
-
-    def features(self, document: Document, size: Size) -> WeightedFeatures:
-        return WeightedFeatures(tuple(part.features(document, size) for part in self.parts))
-
-
-def _folds(
-    documents: Sequence[Document],
-    shuffled: Int[np.ndarray, " documents"],
-    members: int,
-    training: Training,
-    rng: np.random.Generator,
-) -> list[Fold]:
-    """The dev documents, or a fold for each network. Fold k starts at `shuffled[k]`."""
-    if training.dev:
-        splits = [(shuffled, [training.dev[i] for i in rng.permutation(len(training.dev))])]
-    elif len(documents) < _FEWEST_TO_SPLIT:
-        return []
-    else:
-        held = shuffled[: min(_MOST_HELD_OUT, len(documents) * members // 4)]
-        splits = [
-            (shuffled[~np.isin(shuffled, own)], [documents[i] for i in own])
-            for own in (held[k::members] for k in range(members))
-        ]
-    folds = []
-    for kept, held_out in splits:
-        spans = [(d, span) for d in held_out for span in passages(len(d), 1, rng)]
-        chosen = rng.permutation(len(spans))[: _MOST_HELD_OUT // len(splits)]
-        excerpts = [spans[i][0].select(spans[i][1]) for i in chosen]
-        folds.append(Fold(kept, excerpts, [rival_orders(len(d), rng) for d in excerpts]))
-    return folds if all(fold.held_out for fold in folds) else []
-
-
-def _read(
-    documents: Sequence[Document], strangers: Sequence[TopicModel | None], training: Training
-) -> list[list[Cues]]:
-    cues = []
-    for document, stranger in zip(documents, strangers, strict=True):
-        cues.append(document_cues(document, stranger))
-        training.progress("Reading cues", len(cues), len(documents), {})
-    return cues
-
-
-def _fit_network(
-    school: School, members: int, folds: Sequence[Fold], topics: Sequence[TopicModel | None]
-) -> _Part:
-    """Train a network for each fold, in the regime that does best on the first folds."""
-
-    def train(number: int, regime: Regime) -> Weights:
-        kept = folds[number % len(folds)].kept if folds else range(len(school.examples))
-        stage = f"Training network {number + 1} of {members}"
-        return school.train(kept, regime, number, stage)
-
-    def judges(networks: list[Weights], topic: TopicModel | None) -> list[Estimator]:
-        ensemble = PairNetwork.of(networks, school.vocabulary, topic)
-        return [ensemble.scaled(scales) for scales in np.eye(len(USUAL_SCALES))]
-
-    def loss(networks: list[Weights]) -> float:
-        own = zip(networks, topics, folds, strict=False)
-        scores = [part_scores(judges([network], topic), fold) for network, topic, fold in own]
-        return ranking_loss(np.concatenate(scores) @ fit_weights(scores, USUAL_SCALES))
-
-    regimes = school.regimes if folds else school.regimes[:1]
-    held_out = np.cumsum([len(fold.held_out) for fold in folds])
-    tried = 1 + np.count_nonzero(held_out[:-1] < _ENOUGH_TO_CHOOSE)
-    trials = [[train(number, regime) for number in range(tried)] for regime in regimes]
-    best = int(np.argmin([loss(trial) for trial in trials])) if len(trials) > 1 else 0
-    trained = [*trials[best], *(train(number, regimes[best]) for number in range(tried, members))]
-    # Dev documents are new to every network, but a fold only to its own.
-    unseen = [trained] if school.training.dev else [[network] for network in trained]
-    return _Part(
-        PairNetwork.of(trained, school.vocabulary, None),
-        [judges(networks, topic) for networks, topic in zip(unseen, topics, strict=False)],
-        USUAL_SCALES,
-    )
-
-
-def _weigh(
-    fitted: Sequence[_Part], folds: Sequence[Fold], training: Training
-) -> tuple[Float[np.ndarray, " parts"], list[Estimator]]:
-    """The weight of each part, and the parts. The network, which is last, takes its own in."""
-    scores = []
-    for number, fold in enumerate(folds):
-        scores.append(part_scores([own for part in fitted for own in part.judges[number]], fold))
-        training.progress("Weighting the parts", number + 1, len(folds), {})
-    prior = [weight for part in fitted for weight in part.prior]
-    weights = fit_weights(scores, prior)
-    first = fitted[0]
-    has_topics = bool(folds) and len(fitted) > 1 and isinstance(first.estimator, TopicModel)
-    if has_topics and first.judges[0][0] is not first.estimator:
-        # These strangers' topics were sampled with the held-out documents, which about doubles
-        # their weight. So go half way to the weights without them.
-        rest = fit_weights([own[..., 1:] for own in scores], prior[1:])
-        weights = (weights + np.pad(rest, (1, 0))) / 2
-    *others, last = (part.estimator for part in fitted)
-    if isinstance(last, PairNetwork):
-        last = last.scaled(weights[len(others) :])
-        weights = np.append(weights[: len(others)], np.float32(1))
-    return weights, [*others, last]

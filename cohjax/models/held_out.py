@@ -1,109 +1,43 @@
 """Choosing settings on documents that a model did not train on."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.folds import Fold, make_folds
 from cohjax.scoring.orders import score_orders, tolerance
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
-# Held-out texts are cut to this many sentences, so that one shape serves and choosing is quick.
-_EXCERPT = 16
-_MOST_HELD_OUT = 200
-_FOLDS = 5
-_RIVALS = 63
-
-_Setting = TypeVar("_Setting")
+_Settings = TypeVar("_Settings")
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """Documents to train on, and others to judge the result on.
+def held_out_scores(
+    out_of_fold: Iterable[tuple[Estimator, Fold]],
+) -> Float[np.ndarray, "passages orders"]:
+    """The scores of each fold's orders, under the estimator that is paired with the fold."""
+    return np.array([s for e, f in out_of_fold for s in score_orders(e, f.held_out, f.orders)])
 
-    Attributes:
-        kept: The indices of the training documents to train on.
-        held_out: Excerpts of the documents to judge on.
-        orders: For each excerpt, its true order and then its rivals.
+
+def ranking_loss(scores: Float[np.ndarray, "passages orders"]) -> float:
+    """The mean of log(1 + exp((negative - true) / T)) at the best T. Column 0 is the true order.
+
+    It is far less noisy than a count of wins.
     """
-
-    kept: Int[np.ndarray, " kept"]
-    held_out: list[Document]
-    orders: list[Int[np.ndarray, "_orders _sentences"]]
+    return _least_loss(scores)[0]
 
 
-def make_folds(documents: Sequence[Document], training: Training) -> list[Fold]:
-    """The dev documents if there are any, and otherwise folds of the training documents.
-
-    A small corpus is cross-validated, and a large one gives up a sample. One document gives none.
-    """
-    rng = np.random.default_rng(training.seed)
-    everything = np.arange(len(documents))
-    if training.dev:
-        sample = rng.permutation(len(training.dev))[:_MOST_HELD_OUT]
-        splits = [(everything, [training.dev[index] for index in sample])]
-    else:
-        shuffled = rng.permutation(len(documents))
-        step = max(1, min(-(-len(documents) // _FOLDS), _MOST_HELD_OUT))
-        starts = range(0, min(len(documents), _MOST_HELD_OUT), step)
-        parts = [shuffled[start : start + step] for start in starts]
-        splits = [(np.setdiff1d(everything, part), [documents[i] for i in part]) for part in parts]
-    folds = []
-    for kept, held_out in splits:
-        excerpts = [d.select(range(min(len(d), _EXCERPT))) for d in held_out if len(d) > 1]
-        if len(kept) and excerpts:
-            folds.append(Fold(kept, excerpts, [rival_orders(len(d), rng) for d in excerpts]))
-    return folds
+def best_temperature(scores: Float[np.ndarray, "passages orders"]) -> float:
+    """The T at which `ranking_loss` is taken, or 1 if the scores tell no orders apart."""
+    return _least_loss(scores)[1]
 
 
-def rival_orders(
-    count: int, rng: np.random.Generator, rivals: int = _RIVALS
-) -> Int[np.ndarray, "rivals+1 count"]:
-    """The true order, then wrong ones that run from one swap of adjacent blocks to a shuffle."""
-    orders = np.tile(np.arange(count), (rivals + 1, 1))
-    swaps = np.ceil(np.geomspace(0.25, count, rivals))
-    steps = np.arange(count)
-    for swap in range(count):
-        cuts = np.sort(rng.random((rivals, count + 1)).argsort(axis=1)[:, :3], axis=1)
-        first, middle, last = cuts.T[:, :, None]
-        moves = (swap < swaps)[:, None] & (steps >= first) & (steps < last)
-        source = np.where(moves, first + (steps + middle - 2 * first) % (last - first), steps)
-        orders[1:] = np.take_along_axis(orders[1:], source, axis=1)
-    orders[1:][(orders[1:] == steps).all(axis=1)] = steps[::-1]
-    return orders
-
-
-def ranking_loss(scores: Float[np.ndarray, "documents orders"]) -> float:
-    """How badly scores rank each true order (column 0) against its rivals.
-
-    It is the logistic loss at the best temperature, which is far less noisy than a count of wins.
-    """
-    return _best_temperature(scores)[0]
-
-
-def held_out_loss(estimators: Iterable[Estimator], folds: Sequence[Fold]) -> float:
-    """The ranking loss over the folds, given an estimator trained on each."""
-    return ranking_loss(_held_out_scores(estimators, folds)) if folds else 0.0
-
-
-def held_out_temperature(estimators: Iterable[Estimator], folds: Sequence[Fold]) -> float:
-    """The T for which exp(score / T) best tells true orders from their rivals."""
-    return _best_temperature(_held_out_scores(estimators, folds))[1] if folds else 1.0
-
-
-def _held_out_scores(
-    estimators: Iterable[Estimator], folds: Sequence[Fold]
-) -> Float[np.ndarray, "documents orders"]:
-    pairs = zip(estimators, folds, strict=True)
-    return np.concatenate([score_orders(own, fold.held_out, fold.orders) for own, fold in pairs])
-
-
-def _best_temperature(scores: Float[np.ndarray, "documents orders"]) -> tuple[float, float]:
-    """The least logistic loss, and the temperature that gives it."""
+def _least_loss(scores: Float[np.ndarray, "passages orders"]) -> tuple[float, float]:
+    scores = np.atleast_2d(scores)
     margins = (scores[:, :1] - scores[:, 1:]).astype(np.float64)
     if (abs(margins) <= tolerance(scores[:, :1])).all():
         return float(np.log(2)), 1.0
@@ -112,38 +46,42 @@ def _best_temperature(scores: Float[np.ndarray, "documents orders"]) -> tuple[fl
 
 
 def choose_by_coordinate(
-    start: _Setting, candidates: Mapping[str, Sequence[Any]], loss: Callable[[_Setting], float]
-) -> _Setting:
-    """Improve a dataclass of settings one field at a time. A tie keeps the earlier setting."""
-    best, lowest = start, loss(start)
-    for name, values in candidates.items():
-        for value in values:
-            if value == getattr(start, name):
-                continue
-            setting = replace(best, **{name: value})  # type: ignore[type-var]
-            if (own := loss(setting)) < lowest:
-                best, lowest = setting, own
+    start: _Settings,
+    candidates: Mapping[str, Sequence[Any]],
+    out_of_fold: Callable[[_Settings], Iterable[tuple[Estimator, Fold]]],
+    training: Training,
+    stage: str,
+) -> _Settings:
+    """Lower the ranking loss one field of a dataclass at a time. A tie keeps the earlier value."""
+    changes = [{}, *({name: value} for name, values in candidates.items() for value in values)]
+    best, lowest = start, np.inf
+    for done, change in enumerate(changes, 1):
+        settings = replace(best, **change)  # type: ignore[type-var]
+        loss = ranking_loss(held_out_scores(out_of_fold(settings)))
+        if loss < lowest:
+            best, lowest = settings, loss
+        training.progress(stage, done, len(changes), {})
     return best
 
 
 def choose_grid_options(
-    count: Callable[[Sequence[Document], GridOptions], Estimator],
+    estimate: Callable[[Sequence[Document], GridOptions], Estimator],
     documents: Sequence[Document],
     training: Training,
 ) -> GridOptions:
     """The user's grid options, or those under which a quickly trained model ranks best."""
     if training.grid is not None:
         return training.grid
-    folds = make_folds(documents, training)
     rng = np.random.default_rng(training.seed)
     # A grid has few parameters, so a sample trains it well enough to choose by.
-    samples = [[documents[i] for i in rng.permutation(fold.kept)[:1000]] for fold in folds]
-    switches = {option.name: (True,) for option in fields(GridOptions)}
-    tried = iter(range(1, len(switches) + 2))
-
-    def loss(options: GridOptions) -> float:
-        value = held_out_loss((count(sample, options) for sample in samples), folds)
-        training.progress("Choosing grid options", next(tried), len(switches) + 1, {})
-        return value
-
-    return choose_by_coordinate(GridOptions(), switches, loss)
+    samples = [
+        ([documents[i] for i in rng.permutation(fold.kept)[:1000]], fold)
+        for fold in make_folds(documents, training)
+    ]
+    return choose_by_coordinate(
+        GridOptions(),
+        {option.name: (True,) for option in fields(GridOptions)},
+        lambda options: ((estimate(sample, options), fold) for sample, fold in samples),
+        training,
+        "Choosing grid options",
+    )

@@ -22,6 +22,10 @@ KINDS = {
 }
 DEFAULT_KIND = "full"
 
+# The module to import when a model file names a stored class. A class needs no entry if the
+# module of the class that holds it imports it.
+STORED_IN = {kind: module for kind, (module, _) in KINDS.items()}
+
 
 def estimator_class(kind: str) -> "type[Estimator]":
     """The class that implements a kind."""

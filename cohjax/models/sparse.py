@@ -1,10 +1,12 @@
-"""Sparse tables of counts, stored by row."""
+"""Sparse matrices in the form that a model file can hold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Int, Shaped
+from scipy.sparse import csr_array
 
 from cohjax.models.storage import stored
 
@@ -12,17 +14,31 @@ from cohjax.models.storage import stored
 @stored("sparse-counts")
 @dataclass(frozen=True, eq=False)
 class SparseCounts:
-    """Tables with the same cells filled. Only those cells take memory.
+    """A table in compressed sparse rows, or several tables that fill the same cells.
 
     Attributes:
         offsets: Where each row's cells start, then where the last one ends.
         columns: The column of each cell.
-        values: Each table's count in each cell.
+        values: Each table's value in each cell.
+        width: The number of columns. Only `matrix` needs it.
     """
 
     offsets: Int[np.ndarray, " rows+1"]
     columns: Int[np.ndarray, " cells"]
-    values: Int[np.ndarray, "tables cells"]
+    values: Shaped[np.ndarray, "*tables cells"]
+    width: int = 0
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> "SparseCounts":
+        """One table, from SciPy's form of it."""
+        offsets, columns = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32)
+        return cls(offsets, columns, matrix.data.astype(np.float32), int(matrix.shape[1]))
+
+    @cached_property
+    def matrix(self) -> csr_array:
+        """A single table in SciPy's form, in float64."""
+        parts = self.values.astype(np.float64), self.columns, self.offsets
+        return csr_array(parts, shape=(len(self.offsets) - 1, self.width))
 
     @classmethod
     def tally(

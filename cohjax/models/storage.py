@@ -1,14 +1,14 @@
 """The model file: a zip archive of NumPy arrays and one JSON description, with no pickle.
 
-A stored value is a JSON scalar, an array, a tuple, a dict with string keys, or a dataclass of
-those that is marked `@stored`.
+A stored value is a JSON scalar, an array, a tuple, a dict with string keys, or a dataclass or
+Equinox module of those that is marked `@stored`.
 """
 
 import json
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,10 +17,11 @@ import numpy as np
 
 from cohjax.errors import ModelFileError
 from cohjax.files import atomic_write
-from cohjax.models.kinds import KINDS
+from cohjax.models.kinds import STORED_IN
+from cohjax.models.migrations import MIGRATIONS
 from cohjax.text.grid import GridOptions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION = "description.json"
 
 _Class = TypeVar("_Class", bound=type)
@@ -65,7 +66,10 @@ def load(path: Path) -> Any:
                     f"{path}: written by a newer cohjax (format {description['version']}; this "
                     f"release reads up to {FORMAT_VERSION}). Upgrade cohjax."
                 )
-            return _decode(description["value"], archive)
+            value = description["value"]
+            for version in range(description["version"], FORMAT_VERSION):
+                value = MIGRATIONS[version](value)
+            return _decode(value, archive)
     except ModelFileError:
         raise
     except OSError as error:
@@ -91,7 +95,7 @@ def _entry(name: str) -> zipfile.ZipInfo:
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
-        values = {f.name: _encode(getattr(value, f.name), arrays) for f in fields(value) if f.init}
+        values = {f.name: _encode(getattr(value, f.name), arrays) for f in fields(value)}
         return {"type": _NAMES[type(value)], "fields": values}
     if isinstance(value, dict):
         return {"dict": {key: _encode(item, arrays) for key, item in value.items()}}
@@ -118,8 +122,22 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
         return array
     if "dict" in value:
         return {key: _decode(item, archive) for key, item in value["dict"].items()}
-    if value["type"] in KINDS:
-        # Importing a kind registers it and whatever it holds.
-        import_module(f"cohjax.models.{KINDS[value['type']][0]}")
-    values = {name: _decode(item, archive) for name, item in value["fields"].items()}
-    return _CLASSES[value["type"]](**values)
+    cls = _stored_class(value["type"])
+    return _build(cls, {name: _decode(item, archive) for name, item in value["fields"].items()})
+
+
+def _stored_class(name: str) -> type:
+    if name not in _CLASSES and name in STORED_IN:
+        import_module(f"cohjax.models.{STORED_IN[name]}")
+    return _CLASSES[name]
+
+
+def _build(cls: Any, values: dict[str, Any]) -> Any:
+    if cls.__dataclass_params__.init and all(field.init for field in fields(cls)):
+        return cls(**values)
+    # Its constructor does not take its fields, as when a network draws its own weights.
+    instance = object.__new__(cls)
+    for field in fields(cls):
+        if field.name in values or field.default is MISSING:
+            object.__setattr__(instance, field.name, values[field.name])
+    return instance

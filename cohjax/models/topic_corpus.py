@@ -74,14 +74,14 @@ class TopicCorpus:
                 bags[model].append(np.array(rows, np.int32).reshape(-1, 3))
 
             # Names share a word, so one sentence can have the same event more than once.
-            own = grid_events(grid, relaxed=relaxed)
+            found = grid_events(grid, relaxed=relaxed)
             shape = (len(document), len(numbers[NEW_ENTITIES]) + 1, CONTEXTS)
             codes = np.ravel_multi_index(
-                (own.sentence, entity_words[own.column], own.context), shape
+                (found.sentence, entity_words[found.column], found.context), shape
             )
             codes, which, entities = np.unique(codes, return_inverse=True, return_counts=True)
             sentence, word, context = np.unravel_index(codes, shape)
-            hits, chances = np.bincount(which, own.hits), np.bincount(which, own.chances)
+            hits, chances = np.bincount(which, found.hits), np.bincount(which, found.chances)
             events.append(
                 np.array([first + sentence, word, context, hits, chances, entities], np.int32)
             )

@@ -78,8 +78,12 @@ def test_seeds_are_averaged_within_each_document():
 
 def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkeypatch):
     grid_model.save(tmp_path / "m")
-    monkeypatch.setattr(bundle, "train_without", lambda *_: grid_model)
-    monkeypatch.setattr(cohjax, "train", lambda *_, **__: grid_model)
+    backwards = grid_model.with_parameters(-grid_model.parameters)
+
+    def train(documents, without=(), **_):
+        return backwards if "words" in without else grid_model
+
+    monkeypatch.setattr(cohjax, "train", train)
     systems = "full naive-grid aviation general ridge"
     rows = run(results, f"--split test --systems {systems} --aviation {tmp_path / 'm'}")
     assert {(row[0], row[2]) for row in rows} >= {
@@ -91,7 +95,12 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
         ("NTSB test", "consensus"),
         ("AIRPLANE test", "positions"),
     }
-    assert next(row for row in rows if row[0] == "without words")[-1] == "+0.000 (p = 1.0000)"
+    ablations = {row[0]: row for row in rows if row[0].startswith("without ")}
+    whole, worse = (float(ablations[f"without {n}"][1].split()[0]) for n in ("syntax", "words"))
+    assert worse < whole
+    assert float(ablations["without words"][-1].split()[0]) == pytest.approx(
+        worse - whole, abs=2e-3
+    )
 
 
 def test_dev_data_has_no_test_document_and_no_split_overlaps(data, grid_model):

@@ -9,14 +9,22 @@ from pathlib import Path
 import pytest
 
 import cohjax
-from cohjax.models.kinds import KINDS
 
 FOLDER = Path(__file__).with_name("format-1")
 EXPECTED = json.loads((FOLDER / "scores.json").read_text())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", EXPECTED)
 def test_a_stored_model_scores_as_it_did(kind):
     model, (document,) = cohjax.load(FOLDER / f"{kind}.cohjax"), cohjax.read(FOLDER / "text.parsed")
     assert model.kind == kind
     assert model.score(document).score == pytest.approx(EXPECTED[kind], rel=1e-4, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["full", "mixture"])
+def test_a_migrated_model_is_saved_whole_in_today_s_format(kind, tmp_path):
+    old, (document,) = cohjax.load(FOLDER / f"{kind}.cohjax"), cohjax.read(FOLDER / "text.parsed")
+    old.save(tmp_path / "new")
+    new = cohjax.load(tmp_path / "new")
+    assert new.estimator.names == old.estimator.names
+    assert new.score(document).score == old.score(document).score

@@ -6,13 +6,19 @@ import pytest
 
 import cohjax
 from cohjax.errors import InputError
-from cohjax.models import full, storage
+from cohjax.models import folds, full, storage
+from cohjax.models.ensemble import Stacking
 from cohjax.models.estimator import Training
+from cohjax.models.folds import Fold, negative_orders
 from cohjax.models.full import PARTS, FullModel
-from cohjax.models.held_out import Fold, ranking_loss, rival_orders
+from cohjax.models.grid.naive import NaiveGrid
+from cohjax.models.held_out import ranking_loss
+from cohjax.models.pairs import settings
+from cohjax.models.pairs.estimator import document_cues
 from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.batching import build_scorer
 from cohjax.scoring.orders import score_orders
+from cohjax.text.grid import Grid
 
 
 @pytest.fixture(scope="module")
@@ -22,12 +28,12 @@ def model(trained):
 
 def scores(estimator, documents):
     rng = np.random.default_rng(0)
-    orders = [rival_orders(len(document), rng) for document in documents]
+    orders = [negative_orders(len(document), rng) for document in documents]
     return np.stack(score_orders(estimator, documents, orders))
 
 
 def test_the_score_is_the_weighted_sum_of_the_parts(model, unseen):
-    assert model.names == PARTS
+    assert model.names == tuple(PARTS)
     assert isinstance(model.topic, TopicModel)
     each = np.stack([scores(part, unseen) for part in model.parts], axis=-1)
     np.testing.assert_allclose(scores(model, unseen), each @ model.parameters["weights"], atol=1e-3)
@@ -49,31 +55,74 @@ def test_gradients_reach_the_network(model, unseen):
 
     value, gradients = jax.jit(jax.value_and_grad(margin))(network.parameters)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(gradients))
-    assert np.any(gradients["members"]["embeddings"])
+    assert np.any(gradients["members"].embeddings)
     # The score is linear in the scales.
     np.testing.assert_allclose(gradients["scales"] @ network.parameters["scales"], value, atol=1e-3)
 
 
-def test_one_small_fold_does_not_choose_how_the_networks_are_trained(monkeypatch):
-    def part_scores(judges, fold):
-        ((regime, number),) = judges[0].networks
-        margin = float((regime == "lucky") == (number == 0))
-        return np.tile([[margin] * len(judges), [0.0] * len(judges)], (len(fold.held_out), 1, 1))
+def test_one_small_fold_does_not_choose_how_the_networks_are_trained(corpus, monkeypatch):
+    def component_scores(parts, fold):
+        ((setting, number),) = parts[0].networks
+        margin = float((setting == "lucky") == (number == 0))
+        return np.tile([[margin] * 3, [0.0] * 3], (len(fold.held_out), 1, 1))
 
-    def ensemble(networks, *_):
-        own = SimpleNamespace(networks=networks, scaled=lambda scales: own)
-        return own
+    def ensemble(networks, vocabulary):
+        part = SimpleNamespace(networks=networks, linked=lambda parts: part)
+        return part
 
-    monkeypatch.setattr(full, "part_scores", part_scores)
-    monkeypatch.setattr(full.PairNetwork, "of", ensemble)
-    school = SimpleNamespace(
-        regimes=["lucky", "sound"],
-        train=lambda kept, regime, number, stage: (regime, number),
+    trainer = SimpleNamespace(
+        candidates=["lucky", "sound"],
+        train=lambda kept, setting, number, stage: (setting, number),
         vocabulary=None,
-        training=Training(),
     )
-    part = full._fit_network(school, 8, [Fold([], [None] * 12, [])] * 8, [None] * 8)
+    monkeypatch.setattr(full, "component_scores", component_scores)
+    monkeypatch.setattr(full.PairNetwork, "of", ensemble)
+    monkeypatch.setattr(full.Trainer, "of", lambda *_: trainer)
+    part = PARTS["network"](Stacking(corpus[:2], Training(), [Fold([], [], [None] * 12, [])] * 8))
     assert part.estimator.networks == [("sound", number) for number in range(8)]
+
+
+def test_a_large_corpus_is_sampled_outside_its_folds(corpus, unseen, trained, monkeypatch):
+    """The branches that build `aviation`, with their thresholds lowered."""
+    for module in (full, folds):
+        monkeypatch.setattr(module, "MOST_FOR_MEMBERS", 10)
+    monkeypatch.setattr(full, "_TOPIC_SENTENCES", 60)
+    monkeypatch.setattr(full, "_GRID_DOCUMENTS", 20)
+    monkeypatch.setattr(settings, "_SMALL", 50)
+    monkeypatch.setattr(settings, "_LARGE", 100)
+    topic, count, cues, calls = trained("full").estimator.topic, NaiveGrid.count, {}, []
+
+    def fit_topics(documents, training):
+        calls.append((documents, training.chains, training.sweeps))
+        return topic
+
+    def read(document, model):
+        cues[id(document)] = model
+        return document_cues(document, model)
+
+    counted = []
+    monkeypatch.setattr(TopicModel, "fit", fit_topics)
+    monkeypatch.setattr(full, "document_cues", read)
+    monkeypatch.setattr(NaiveGrid, "count", lambda d, o: counted.append(len(d)) or count(d, o))
+    model, out_of_fold = FullModel.cross_fit(corpus, Training(grid=cohjax.GridOptions()))
+
+    ((sample, chains, sweeps),) = calls
+    assert (chains, sweeps) == (2, 40)
+    assert sum(map(len, sample[:-1])) < 60 <= sum(map(len, sample))
+    sampled = set(map(id, sample))
+    assert {key for key, source in cues.items() if source is None} == sampled
+    assert [len(fold.documents) for _, fold in out_of_fold] == [5, 5]
+    assert not sampled & {id(d) for _, fold in out_of_fold for d in fold.documents}
+    assert counted == [20] * 3
+    assert len(model.parts[-1].parameters["members"].embeddings) == 2
+    assert ranking_loss(scores(model, unseen)) < 0.3
+
+
+def test_a_document_s_grid_is_built_once_a_call(model, unseen, monkeypatch):
+    built, documents = [], [document.select(range(len(document))) for document in unseen]
+    monkeypatch.setattr("cohjax.text.grid.Grid", lambda *a: built.append(a) or Grid(*a))
+    scores(model, documents)
+    assert len(built) == len(documents)
 
 
 def forwards_and_back(estimator, document):

@@ -49,6 +49,10 @@ def train(
     viterbi: Annotated[
         bool, typer.Option("--viterbi", help="Score the best path of topics, not all paths.")
     ] = False,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART", help="Leave out a part or a group of cues, for an ablation."),
+    ] = None,
     checkpoint: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Keep checkpoints here, not beside the output."),
@@ -71,7 +75,7 @@ def train(
     """
     job.check_sources([*corpus, *(dev or ())], output)
     check_seed(seed)
-    estimator_class(kind)
+    estimator_class(kind).check_ablations(without or ())
     folder = None if no_checkpoint else checkpoint_folder(output, checkpoint)
     if checkpoint is not None and not (checkpoint.is_dir() and os.access(checkpoint, os.W_OK)):
         raise InputError(f"{checkpoint}: --checkpoint needs a folder that you can write to.")
@@ -99,6 +103,7 @@ def train(
             chains=chains,
             sweeps=sweeps,
             viterbi=viterbi,
+            without=without or (),
             checkpoint=folder,
             progress=progress if job.leads else lambda *_: None,
         )

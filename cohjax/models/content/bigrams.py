@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
 
-from cohjax.models.content.wording import MARK, SparseRows, Tokens, count_pairs
+from cohjax.models.content.wording import MARK, Tokens, count_pairs
+from cohjax.models.sparse import SparseCounts
 from cohjax.models.storage import stored
 
 # The label of a sentence that belongs to no topic. Topics are numbered from 1.
@@ -76,7 +77,7 @@ class TopicBigrams:
 
     words: int
     keys: Int[np.ndarray, " keys"]
-    counts: SparseRows
+    counts: SparseCounts
     smoothing: float
 
     @classmethod
@@ -87,7 +88,7 @@ class TopicBigrams:
         keys, row = np.unique(bigrams.keys(words), return_inverse=True)
         label = labels[bigrams.sentence]
         counts = count_pairs(row, label, (len(keys), max(labels.max(), 1) + 1))[:, 1:]
-        return cls(words, keys, SparseRows.of(counts), smoothing)
+        return cls(words, keys, SparseCounts.of(counts), smoothing)
 
     @property
     def labels(self) -> int:
@@ -117,8 +118,8 @@ class TopicBigrams:
         likeliest = likeliest_unseen[first]
         entries = counts.tocoo()
         if entries.nnz:
-            own_totals = totals[first[entries.row], entries.col]
-            probabilities = (entries.data + self.smoothing) / (own_totals + added)
+            topic_totals = totals[first[entries.row], entries.col]
+            probabilities = (entries.data + self.smoothing) / (topic_totals + added)
             np.maximum.at(likeliest, entries.row, probabilities)
         excess = np.bincount(first, likeliest - likeliest_unseen[first], self.words)
         return _Tables(

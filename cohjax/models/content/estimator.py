@@ -13,7 +13,8 @@ from scipy.spatial.distance import squareform
 from cohjax.models.content.bigrams import ETCETERA, Bigrams, TopicBigrams
 from cohjax.models.content.wording import WordList, count_pairs, sample_documents
 from cohjax.models.estimator import Estimator, Training
-from cohjax.models.held_out import choose_by_coordinate, held_out_loss, make_folds
+from cohjax.models.folds import make_folds
+from cohjax.models.held_out import choose_by_coordinate
 from cohjax.models.storage import stored
 from cohjax.numerics import hmm
 from cohjax.numerics.hmm import BOUNDARY_STATE
@@ -82,12 +83,14 @@ def _renumber(labels: Int[np.ndarray, " sentences"]) -> Int[np.ndarray, " senten
 def count_transitions(
     labels: Int[np.ndarray, " sentences"],
     first: Bool[np.ndarray, " sentences"],
-    kinds: int,
+    label_count: int,
     smoothing: float,
 ) -> Float[np.ndarray, "states states"]:
     """Smoothed transition probabilities. After the boundary, there is a state for each label."""
     path = np.append(np.insert(labels + 1, np.flatnonzero(first), BOUNDARY_STATE), BOUNDARY_STATE)
-    counts = count_pairs(path[:-1], path[1:], (kinds + 1, kinds + 1)).toarray() + smoothing
+    counts = (
+        count_pairs(path[:-1], path[1:], (label_count + 1, label_count + 1)).toarray() + smoothing
+    )
     counts[BOUNDARY_STATE, BOUNDARY_STATE] = 0
     room = -(-len(counts) // _STATE_ROOM) * _STATE_ROOM
     return pad_to((counts / counts.sum(axis=1, keepdims=True)).astype(np.float32), room, room)
@@ -142,21 +145,18 @@ class ContentModel(Estimator):
     @classmethod
     def choose_settings(cls, documents: Sequence[Document], training: Training) -> ContentSettings:
         """The settings under which held-out documents are ranked best."""
-        folds = make_folds(documents, training)
         rng = np.random.default_rng(training.seed)
         samples = [
-            sample_documents([documents[i] for i in fold.kept], _MOST_REESTIMATED, rng)
-            for fold in folds
+            (sample_documents([documents[i] for i in fold.kept], _MOST_REESTIMATED, rng), fold)
+            for fold in make_folds(documents, training)
         ]
-        total = 1 + sum(map(len, _CANDIDATES.values()))
-        tried = iter(range(1, total + 1))
-
-        def loss(settings: ContentSettings) -> float:
-            value = held_out_loss((cls.estimate(s, settings, training) for s in samples), folds)
-            training.progress("Choosing topics and smoothing", next(tried), total, {"loss": value})
-            return value
-
-        return choose_by_coordinate(ContentSettings(), _CANDIDATES, loss)
+        return choose_by_coordinate(
+            ContentSettings(),
+            _CANDIDATES,
+            lambda settings: ((cls.estimate(s, settings, training), fold) for s, fold in samples),
+            training,
+            "Choosing topics and smoothing",
+        )
 
     @classmethod
     def estimate(
@@ -220,7 +220,7 @@ class ContentModel(Estimator):
         )
 
     def _log_emissions(self, bigrams: Bigrams) -> Float[np.ndarray, "sentences states"]:
-        """Relative to each sentence's best state. No order changes that, and it saves precision."""
+        """The log likelihoods less each sentence's highest, which saves precision."""
         by_label = self.emissions.log_likelihoods(bigrams)
         by_state = np.zeros((len(by_label), self.parameters.shape[-1]), np.float32)
         by_state[:, 1 : 1 + self.emissions.labels] = by_label - by_label.max(axis=1, keepdims=True)

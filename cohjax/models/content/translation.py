@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array, hstack
 
-from cohjax.models.content.wording import MARK, SparseRows, WordList, count_pairs, sample_documents
+from cohjax.models.content.wording import MARK, WordList, count_pairs, sample_documents
 from cohjax.models.estimator import Estimator, Training
+from cohjax.models.sparse import SparseCounts
 from cohjax.models.storage import stored
 from cohjax.scoring.padding import Size, size_for_count
 from cohjax.scoring.scorer import BOUNDARY, pytree
@@ -93,7 +94,7 @@ class Translation(Estimator):
 
     vocabulary: WordList
     unigram: Float[np.ndarray, " words"]
-    table: SparseRows
+    table: SparseCounts
     inverse: bool
 
     @classmethod
@@ -121,7 +122,7 @@ class Translation(Estimator):
         table.eliminate_zeros()
         unigram = (frequencies / frequencies.sum()).astype(np.float32)
         options = training.grid or GridOptions()
-        return cls(options, (), vocabulary, unigram, SparseRows.of(table), inverse)
+        return cls(options, (), vocabulary, unigram, SparseCounts.of(table), inverse)
 
     def log_ratios(self, document: Document) -> Float[np.ndarray, "sentences+1 sentences+1"]:
         """log P(column | row) for the sentences and the boundary, less the column's unigram score.

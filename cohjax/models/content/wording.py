@@ -1,4 +1,4 @@
-"""The words that the content and translation models see, and sparse tables over them."""
+"""The words that the content and translation models see."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int, Shaped
+from jaxtyping import Int
 from scipy.sparse import csr_array
 
 from cohjax.models.storage import stored
@@ -69,29 +69,6 @@ class WordList:
 
 def _sentence_words(documents: Iterable[Document]) -> Iterable[list[str]]:
     return (generic_words(s.parse) for document in documents for s in document.sentences)
-
-
-@stored("sparse-rows")
-@dataclass(frozen=True, eq=False)
-class SparseRows:
-    """A compressed sparse row matrix, in the form that a model file can hold."""
-
-    values: Shaped[np.ndarray, " entries"]
-    columns: Int[np.ndarray, " entries"]
-    starts: Int[np.ndarray, " rows+1"]
-    width: int
-
-    @classmethod
-    def of(cls, matrix: csr_array) -> "SparseRows":
-        """Take a matrix apart."""
-        columns, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-        return cls(matrix.data.astype(np.float32), columns, starts, int(matrix.shape[1]))
-
-    @cached_property
-    def matrix(self) -> csr_array:
-        """The matrix, in float64."""
-        parts = self.values.astype(np.float64), self.columns, self.starts
-        return csr_array(parts, shape=(len(self.starts) - 1, self.width))
 
 
 def count_pairs(

@@ -62,9 +62,9 @@ def context_rates(
 ) -> Float[np.ndarray, "salience 16 4"]:
     """P(takes the role | context), from (context, hits, chances), adding one to each outcome."""
     hits, chances = np.ones(CONTEXTS), np.full(CONTEXTS, 2 if relaxed else len(Role), float)
-    for context, own_hits, own_chances in tallies:
-        hits += np.bincount(context, own_hits, CONTEXTS)
-        chances += np.bincount(context, own_chances, CONTEXTS)
+    for context, more_hits, more_chances in tallies:
+        hits += np.bincount(context, more_hits, CONTEXTS)
+        chances += np.bincount(context, more_chances, CONTEXTS)
     return (hits / chances).reshape(CONTEXT_SHAPE).astype(np.float32)
 
 

@@ -13,6 +13,7 @@ from cohjax.models.estimator import Estimator, Training
 from cohjax.models.grid.events import CONTEXTS, grid_events, slot_rates
 from cohjax.models.grid.relaxed import RelaxedFeatures
 from cohjax.models.held_out import choose_grid_options
+from cohjax.models.memo import grid_of
 from cohjax.models.storage import stored
 from cohjax.numerics.optimise import minimise, pad_rows
 from cohjax.numerics.precision import EXACT
@@ -27,7 +28,7 @@ PRIOR_VARIANCE = 0.25
 _CELLS = MAX_SALIENCE * HISTORIES
 
 
-class Contests(NamedTuple):
+class SlotCounts(NamedTuple):
     """All that the likelihood needs, with a row for each sentence that has a slot.
 
     Attributes:
@@ -41,25 +42,25 @@ class Contests(NamedTuple):
     wins: Float[np.ndarray, "cells 3"]
 
     @classmethod
-    def of(cls, grid: Grid) -> "Contests":
-        """The contests in one grid."""
+    def of(cls, grid: Grid) -> "SlotCounts":
+        """Count the slots of one grid."""
         events = grid_events(grid, relaxed=True)
         sentences, row = np.unique(events.sentence, return_inverse=True)
         # Every known entity has one event for each kind of slot that the sentence has.
-        entrants = np.bincount(
+        candidates = np.bincount(
             row * CONTEXTS + events.context, minlength=len(sentences) * CONTEXTS
         ).reshape(-1, _CELLS, len(Role))
         slots = np.zeros((len(sentences), len(Role)), np.float32)
         slots[row, events.context % len(Role)] = events.chances
         wins = np.bincount(events.context, events.hits, CONTEXTS).reshape(_CELLS, len(Role))
-        return cls(entrants.max(axis=-1).astype(np.float32), slot_rates(slots), slot_rates(wins))
+        return cls(candidates.max(axis=-1).astype(np.float32), slot_rates(slots), slot_rates(wins))
 
 
-def _negative_log_posterior(log_weights: Float[Array, "cells 3"], contests: Contests) -> Array:
-    totals = jnp.dot(contests.known, jnp.exp(log_weights), precision=EXACT)
-    normalisers = contests.slots * jnp.log(jnp.where(contests.slots > 0, totals, 1.0))
+def _negative_log_posterior(log_weights: Float[Array, "cells 3"], counts: SlotCounts) -> Array:
+    totals = jnp.dot(counts.known, jnp.exp(log_weights), precision=EXACT)
+    normalisers = counts.slots * jnp.log(jnp.where(counts.slots > 0, totals, 1.0))
     penalty = (log_weights**2).sum() / (2 * PRIOR_VARIANCE)
-    return normalisers.sum() - (contests.wins * log_weights).sum() + penalty
+    return normalisers.sum() - (counts.wins * log_weights).sum() + penalty
 
 
 @stored("maxent-grid")
@@ -79,13 +80,13 @@ class MaxentGrid(Estimator):
     def estimate(cls, documents: Sequence[Document], options: GridOptions) -> Self:
         """The weights that make the slots' fillers likeliest, under a Gaussian prior."""
         known, slots, wins = zip(
-            *(Contests.of(build_grid(document, options)) for document in documents), strict=True
+            *(SlotCounts.of(build_grid(document, options)) for document in documents), strict=True
         )
         all_wins = np.sum(wins, axis=0)
-        contests = Contests(pad_rows(np.vstack(known)), pad_rows(np.vstack(slots)), all_wins)
+        counts = SlotCounts(pad_rows(np.vstack(known)), pad_rows(np.vstack(slots)), all_wins)
         start = np.zeros((_CELLS, SLOT_ROLES), np.float32)
-        log_weights = minimise(_negative_log_posterior, start, contests, 0.2)
+        log_weights = minimise(_negative_log_posterior, start, counts, 0.2)
         return cls(options, np.asarray(log_weights).reshape(MAX_SALIENCE, HISTORIES, SLOT_ROLES))
 
     def features(self, document: Document, size: Size) -> RelaxedFeatures:
-        return RelaxedFeatures.of(build_grid(document, self.grid_options), size)
+        return RelaxedFeatures.of(grid_of(document, self.grid_options), size)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.held_out import choose_grid_options
+from cohjax.models.memo import grid_of
 from cohjax.models.storage import stored
 from cohjax.scoring.padding import Size
 from cohjax.scoring.tables import CellFeatures
@@ -21,7 +22,7 @@ _RUNS = (MAX_SALIENCE, CELL_VALUES, CELL_VALUES, CELL_VALUES)
 @stored("naive-grid")
 @dataclass(frozen=True, eq=False)
 class NaiveGrid(Estimator):
-    """Every cell on its own. The parameters are log P(role | salience, two previous cells)."""
+    """Independent columns. The parameters are log P(role | salience, two previous cells)."""
 
     @classmethod
     def fit(cls, documents: Sequence[Document], training: Training) -> Self:
@@ -40,4 +41,4 @@ class NaiveGrid(Estimator):
         return cls(options, log_probabilities)
 
     def features(self, document: Document, size: Size) -> CellFeatures:
-        return CellFeatures.of(build_grid(document, self.grid_options), size)
+        return CellFeatures.of(grid_of(document, self.grid_options), size)

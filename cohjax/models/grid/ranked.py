@@ -12,6 +12,7 @@ from jaxtyping import Array, Float
 
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.held_out import choose_grid_options
+from cohjax.models.memo import grid_of
 from cohjax.models.storage import stored
 from cohjax.numerics.optimise import minimise, pad_rows
 from cohjax.numerics.precision import EXACT
@@ -54,7 +55,10 @@ def shuffle_gaps(grid: Grid, rng: np.random.Generator) -> Float[np.ndarray, "shu
     """The grid's frequencies, less those of each of some shuffles of its rows."""
     rows = [grid.roles, *(rng.permutation(grid.roles) for _ in range(_SHUFFLES))]
     frequencies = np.array(
-        [run_frequencies(replace(grid, roles=own), _LENGTH, _CLASSES, edges=True) for own in rows]
+        [
+            run_frequencies(replace(grid, roles=roles), _LENGTH, _CLASSES, edges=True)
+            for roles in rows
+        ]
     )
     return (frequencies[0] - frequencies[1:]).reshape(_SHUFFLES, -1).astype(np.float32)
 
@@ -97,7 +101,7 @@ class RankedGrid(Estimator):
         return cls(options, widest_margin(gaps).reshape(_WEIGHTS))
 
     def features(self, document: Document, size: Size) -> FrequencyFeatures:
-        grid = build_grid(document, self.grid_options)
+        grid = grid_of(document, self.grid_options)
         columns = np.bincount(_CLASS_OF_SALIENCE[grid.salience - 1], minlength=_CLASSES)
         totals = np.maximum(columns * (len(document) + 1), 1).astype(np.float32)
         return FrequencyFeatures(CellFeatures.of(grid, size), totals)

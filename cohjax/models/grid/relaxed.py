@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.grid.events import context_rates, grid_events, slot_rates
 from cohjax.models.held_out import choose_grid_options
+from cohjax.models.memo import grid_of
 from cohjax.models.storage import stored
 from cohjax.numerics.precision import EXACT
 from cohjax.scoring.grid_hmm import GridHmmFeatures, GridHmmScorer
@@ -79,4 +80,4 @@ class RelaxedGrid(Estimator):
         return cls(options, np.log(slot_rates(rates)))
 
     def features(self, document: Document, size: Size) -> RelaxedFeatures:
-        return RelaxedFeatures.of(build_grid(document, self.grid_options), size)
+        return RelaxedFeatures.of(grid_of(document, self.grid_options), size)

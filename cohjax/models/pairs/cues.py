@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -42,7 +42,6 @@ GROUPS = tuple(dict.fromkeys(FAMILIES.values()))
 # A cue's code is the number of its family, above 32 bits of hash.
 FAMILY_SHIFT = 32
 TERM_CUES = len(TERM_FAMILIES)
-TRAITS = 7
 
 _FAMILY_BITS = {family: number << FAMILY_SHIFT for number, family in enumerate(FAMILIES)}
 _OPEN_CLASSES = frozenset(("NOUN", "PROPN", "VERB", "ADJ", "NUM", "X"))
@@ -58,6 +57,22 @@ _STEM_LETTERS = 6
 _MOST_TOKENS = 120
 
 
+class Traits(NamedTuple):
+    """What a link compares about its two terms. Each field is an integer, or an array of them.
+
+    The first five are hashes. `modifiers` has a bit set for each modifier, and `number` is the
+    value of a year or a clock time, or else 0.
+    """
+
+    form: Any
+    lemma: Any
+    previous: Any
+    following: Any
+    governor: Any
+    modifiers: Any
+    number: Any
+
+
 class Cues(NamedTuple):
     """One sentence. Its *terms* are the words that could link it to another.
 
@@ -66,8 +81,7 @@ class Cues(NamedTuple):
         weights: The weight of each. Each family of cues has unit length.
         stems: What each term must share with another to be linked to it.
         term_codes: The cues of each term. The first is its lemma.
-        traits: What a link compares: form, lemma, word before, word after, governor, a bit for
-            each modifier, and the value of a number.
+        traits: The `Traits` of each term.
     """
 
     codes: Int[np.ndarray, " cues"]
@@ -93,7 +107,9 @@ def read_cues(parse: Parse) -> Cues:
         np.array(weights, np.float32),
         np.array([_hash(stem) for stem in terms], np.int64),
         np.array([syntax.term_codes(i) for i in terms.values()], np.int64).reshape(-1, TERM_CUES),
-        np.array([syntax.traits(i) for i in terms.values()], np.int32).reshape(-1, TRAITS),
+        np.array([syntax.traits(i) for i in terms.values()], np.int32).reshape(
+            -1, len(Traits._fields)
+        ),
     )
 
 
@@ -161,16 +177,16 @@ class _Syntax:
         verbs = [i for i in content if pos[i] == "VERB"]
         linkers = [i for i in tokens if pos[i] in ("ADV", "SCONJ", "CCONJ")]
         return {
-            "forms": (forms),
-            "bigrams": ([f"{a} {b}" for a, b in pairwise(forms)]),
-            "stems": ([_stem(lemmas[i]) for i in content]),
-            "arcs": ([f"{lemmas[i]} {lemmas[heads[i]]}" for i in nouns]),
+            "forms": forms,
+            "bigrams": [f"{a} {b}" for a, b in pairwise(forms)],
+            "stems": [_stem(lemmas[i]) for i in content],
+            "arcs": [f"{lemmas[i]} {lemmas[heads[i]]}" for i in nouns],
             "clause": (
                 [f"^{' '.join(forms[:length])}" for length in (2, 3, 4)]
                 + [f"{deps[i]} {lemmas[i]}" for i in roots + main if pos[i] in _OPEN_CLASSES]
                 + [f"{lemmas[i]}<{lemmas[heads[i]]}" for i in subjects]
             ),
-            "frames": ([f"{a} {b}" for a, b in pairwise(frame)]),
+            "frames": [f"{a} {b}" for a, b in pairwise(frame)],
             "grammar": (
                 [f"length {int(2 * np.log2(1 + len(forms)))}", f"${' '.join(frame[-1:])}"]
                 + [f"names {min(pos.count('PROPN'), 6)}", f"numbers {min(pos.count('NUM'), 4)}"]
@@ -185,7 +201,7 @@ class _Syntax:
                 + [f"first {determiners[i]} {tags[i]}" for i in nouns[:1]]
                 + [f"subject {determiners[i]} {tags[i]}" for i in subjects]
             ),
-            "nouns": ([f"{determiners[i]} {lemmas[i]}" for i in nouns]),
+            "nouns": [f"{determiners[i]} {lemmas[i]}" for i in nouns],
             "pronouns": (
                 [f"{forms[i]} {deps[i]}" for i in pronouns]
                 + [PRONOUN_GROUPS.get(forms[i], "other") for i in pronouns]
@@ -226,20 +242,18 @@ class _Syntax:
             _term_code("modifiers", f"{len(self._modifiers(phrase))} {parse.pos[phrase]}"),
         ]
 
-    def traits(self, token: int) -> list[int]:
-        """What a link compares."""
-        words, lemmas = self.parse.words, self.parse.lemmas
-        modifiers = {1 << _hash(lemmas[i]) % 31 for i in self._modifiers(token)}
-        word = words[token]
-        return [
-            _hash(word.lower()),
-            _hash(lemmas[token]),
-            _hash(lemmas[token - 1] if token else "^"),
-            _hash(lemmas[token + 1] if token + 1 < len(lemmas) else "$"),
-            _hash(lemmas[self.parse.heads[token]]),
-            sum(modifiers),
-            int(word) if len(word) == 4 and word.isdecimal() else 0,
-        ]
+    def traits(self, token: int) -> Traits:
+        """What a link compares about a term."""
+        word, lemmas = self.parse.words[token], self.parse.lemmas
+        return Traits(
+            form=_hash(word.lower()),
+            lemma=_hash(lemmas[token]),
+            previous=_hash(lemmas[token - 1] if token else "^"),
+            following=_hash(lemmas[token + 1] if token + 1 < len(lemmas) else "$"),
+            governor=_hash(lemmas[self.parse.heads[token]]),
+            modifiers=sum({1 << _hash(lemmas[i]) % 31 for i in self._modifiers(token)}),
+            number=int(word) if len(word) == 4 and word.isdecimal() else 0,
+        )
 
     def _modifiers(self, token: int) -> list[int]:
         return [i for i in self.children[token] if self.parse.deps[i] in _MODIFIERS][:3]

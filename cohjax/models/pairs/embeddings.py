@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.sparse import coo_array
 
-from cohjax.models.pairs.features import Description, join_sheets
+from cohjax.models.pairs.features import Example, concatenate
 from cohjax.models.pairs.network import SENTENCE_WIDTH
 
 _MOST_EXAMPLES = 5000
@@ -15,16 +15,16 @@ _LEVELS_PER_DEVIATION = 8
 
 
 def latent_embeddings(
-    examples: Sequence[Description], rows: int, rng: np.random.Generator
+    examples: Sequence[Example], rows: int, rng: np.random.Generator
 ) -> Float[np.ndarray, "rows width"]:
     """Latent semantic analysis of the sentences, so that cues that go together start out alike."""
     sample = [examples[index] for index in rng.permutation(len(examples))[:_MOST_EXAMPLES]]
-    starts = np.cumsum([0, *(len(example.likeness) for example in sample)])
+    starts = np.cumsum([0, *(len(example.similarity) for example in sample)])
     if starts[-1] <= 2 * SENTENCE_WIDTH:
         return np.zeros((rows, SENTENCE_WIDTH), np.float32)
-    sheet = join_sheets([example.sheet for example in sample], starts[:-1].tolist())
-    rarity = np.log(starts[-1] / (1 + np.bincount(sheet.cues, minlength=rows)), dtype=np.float32)
-    entries = (sheet.weights * rarity[sheet.cues], (sheet.cue_sentence, sheet.cues))
+    lists = concatenate([example.lists for example in sample], starts[:-1].tolist())
+    rarity = np.log(starts[-1] / (1 + np.bincount(lists.cues, minlength=rows)), dtype=np.float32)
+    entries = (lists.weights * rarity[lists.cues], (lists.cue_sentence, lists.cues))
     matrix = coo_array(entries, (starts[-1], rows)).tocsr()
 
     directions = rng.standard_normal((rows, SENTENCE_WIDTH + 10), np.float32)

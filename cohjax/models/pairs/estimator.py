@@ -1,19 +1,20 @@
 """An ensemble of pair networks as a model that scores orders."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
+from cohjax.models.ensemble import ScaledTables
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.pairs.cues import Cues, cue_codes, read_cues
-from cohjax.models.pairs.features import Blocks, Room, Vocabulary, pack
-from cohjax.models.pairs.network import Weights, read
-from cohjax.models.pairs.school import School
+from cohjax.models.pairs.features import Blocks, Lengths, Vocabulary, pack
+from cohjax.models.pairs.network import Network
+from cohjax.models.pairs.training import Trainer
 from cohjax.models.storage import stored
 from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.padding import Size, size_for_count
@@ -58,17 +59,17 @@ class PairFeatures:
     blocks: Blocks
 
     def scorer(self, parameters: dict[str, Any]) -> NearnessScorer:
-        """The scorer that the members' mean beliefs give."""
+        """The scorer that the members' mean predictions give."""
         blocks = jax.tree.map(jnp.asarray, self.blocks)
 
-        def add(total: Array, member: Weights) -> tuple[Array, None]:
-            before, near, neighbours = read(member, blocks)[-1]
+        def add(total: Array, member: Network) -> tuple[Array, None]:
+            before, near, neighbours = member.forward(blocks)[-1]
             return total + jnp.concatenate([before, near, *neighbours]), None
 
         members, capacity = parameters["members"], blocks.documents.shape[1]
         with jax.default_matmul_precision("highest"):
             total, _ = jax.lax.scan(add, jnp.zeros((4, capacity, capacity), jnp.float32), members)
-        before, near, successor, predecessor = total / len(members["embeddings"])
+        before, near, successor, predecessor = total / len(members.embeddings)
 
         count = jnp.asarray(self.count)
         real = jnp.arange(capacity) < count
@@ -87,10 +88,10 @@ class PairFeatures:
 
 @stored("pair-network")
 @dataclass(frozen=True, eq=False)
-class PairNetwork(Estimator):
-    """Networks whose beliefs are averaged.
+class PairNetwork(ScaledTables):
+    """Networks whose predictions are averaged.
 
-    The parameters are `{"members": their stacked weights, "scales": one for each table}`.
+    The parameters are `{"members": a stacked `Network`, "scales": one for each table}`.
 
     Attributes:
         vocabulary: The cues that have an embedding.
@@ -102,28 +103,27 @@ class PairNetwork(Estimator):
 
     @classmethod
     def fit(cls, documents: Sequence[Document], training: Training) -> Self:
-        """One network on its own, without topics."""
-        school = School.of([document_cues(document, None) for document in documents], training)
-        member = school.train(range(len(documents)), school.regimes[0], 0, "Training the network")
-        return cls.of([member], school.vocabulary, None)
+        """Train a single network, without topics."""
+        trainer = Trainer.of([document_cues(document, None) for document in documents], training)
+        kept, settings = range(len(documents)), trainer.candidates[0]
+        return cls.of(
+            [trainer.train(kept, settings, 0, "Training the network")], trainer.vocabulary
+        )
 
     @classmethod
-    def of(
-        cls, members: Sequence[Weights], vocabulary: Vocabulary, topic: TopicModel | None
-    ) -> Self:
-        """The ensemble of these networks."""
+    def of(cls, members: Sequence[Network], vocabulary: Vocabulary) -> Self:
+        """The ensemble of these networks, not yet linked to a topic model."""
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *members)
         parameters = {"members": stacked, "scales": np.array(USUAL_SCALES, np.float32)}
-        return cls(GridOptions(), parameters, vocabulary, topic)
+        return cls(GridOptions(), parameters, vocabulary, None)
 
-    def scaled(self, scales: Float[np.ndarray, " 3"]) -> Self:
-        """The same networks with other scales."""
-        return self.with_parameters({**self.parameters, "scales": scales.astype(np.float32)})
+    def linked(self, parts: Sequence[Estimator]) -> Self:
+        return replace(self, topic=next((p for p in parts if isinstance(p, TopicModel)), None))
 
     def size(self, document: Document) -> Size:
         return size_for_count(len(document))
 
     def features(self, document: Document, size: Size) -> PairFeatures:
-        description = self.vocabulary.describe(document_cues(document, self.topic))
-        blocks = pack([description], [0], (1, size.sentences), Room.for_sentences(size.sentences))
+        example = self.vocabulary.describe(document_cues(document, self.topic))
+        blocks = pack([example], [0], (1, size.sentences), Lengths.for_sentences(size.sentences))
         return PairFeatures(np.asarray(len(document), np.int32), blocks)

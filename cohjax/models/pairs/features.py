@@ -17,20 +17,20 @@ from cohjax.scoring.padding import pad_to
 UNKNOWN = 0
 
 
-class Room(NamedTuple):
-    """The lengths of a `Sheet`'s lists."""
+class Lengths(NamedTuple):
+    """The lengths of the lists in a `CueLists`."""
 
     cues: int
     terms: int
     links: int
 
     @classmethod
-    def for_sentences(cls, count: int) -> "Room":
+    def for_sentences(cls, count: int) -> "Lengths":
         """The most that a document of this length may use."""
         return cls(144 * count, 16 * count, 48 * count)
 
 
-class Sheet(NamedTuple):
+class CueLists(NamedTuple):
     """Some sentences' cues, their shared terms, and the links between those, as flat lists.
 
     Attributes:
@@ -56,65 +56,65 @@ class Sheet(NamedTuple):
     links: Int[np.ndarray, "links 2"]
 
     @property
-    def room(self) -> Room:
+    def lengths(self) -> Lengths:
         """The lengths of the lists."""
-        return Room(len(self.cues), len(self.spread), len(self.links))
+        return Lengths(len(self.cues), len(self.spread), len(self.links))
 
-    def padded(self, room: Room) -> "Sheet":
+    def padded(self, lengths: Lengths) -> "CueLists":
         """The same, with longer lists."""
-        lengths = [room.cues] * 3 + [room.terms] * 5 + [room.links]
-        return Sheet(*map(pad_to, self, lengths))
+        sizes = [lengths.cues] * 3 + [lengths.terms] * 5 + [lengths.links]
+        return CueLists(*map(pad_to, self, sizes))
 
 
-class Description(NamedTuple):
+class Example(NamedTuple):
     """All that the network sees of a document."""
 
-    sheet: Sheet
-    likeness: Float[np.ndarray, "count count families"]
+    lists: CueLists
+    similarity: Float[np.ndarray, "count count families"]
 
 
 class Blocks(NamedTuple):
     """Documents laid out in blocks of rows, a sentence a row.
 
     Attributes:
-        sheet: Their sheet, in which rows are numbered through all the blocks.
-        likeness: How alike the sentences in two rows of a block are.
+        lists: Their cues and terms, with rows numbered through all the blocks.
+        similarity: How alike the sentences in two rows of a block are.
         documents: A number from 1 for each row's document, or 0 for padding.
     """
 
-    sheet: Sheet
-    likeness: Float[np.ndarray, "blocks rows rows families"]
+    lists: CueLists
+    similarity: Float[np.ndarray, "blocks rows rows families"]
     documents: Int[np.ndarray, "blocks rows"]
 
 
 def pack(
-    descriptions: Sequence[Description], starts: Sequence[int], shape: tuple[int, int], room: Room
+    examples: Sequence[Example], starts: Sequence[int], shape: tuple[int, int], lengths: Lengths
 ) -> Blocks:
     """Lay out documents from these rows on. Each must lie within one block."""
-    likeness = np.zeros((*shape, shape[1], len(SENTENCE_FAMILIES)), np.float32)
+    similarity = np.zeros((*shape, shape[1], len(SENTENCE_FAMILIES)), np.float32)
     documents = np.zeros(shape, np.int32)
-    for number, (description, start) in enumerate(zip(descriptions, starts, strict=True), 1):
+    for number, (example, start) in enumerate(zip(examples, starts, strict=True), 1):
         block, first = divmod(start, shape[1])
-        rows = slice(first, first + len(description.likeness))
-        likeness[block, rows, rows] = description.likeness
+        rows = slice(first, first + len(example.similarity))
+        similarity[block, rows, rows] = example.similarity
         documents[block, rows] = number
-    sheet = join_sheets([description.sheet for description in descriptions], starts)
-    return Blocks(sheet.padded(room), likeness, documents)
+    lists = concatenate([example.lists for example in examples], starts)
+    return Blocks(lists.padded(lengths), similarity, documents)
 
 
-def join_sheets(sheets: Sequence[Sheet], starts: Sequence[int]) -> Sheet:
-    """One sheet in which each sheet's sentences are numbered from its start."""
+def concatenate(all_lists: Sequence[CueLists], starts: Sequence[int]) -> CueLists:
+    """Join the lists of several examples, numbering each one's sentences from its start."""
     shifted, terms = [], 0
-    for sheet, start in zip(sheets, starts, strict=True):
+    for lists, start in zip(all_lists, starts, strict=True):
         shifted.append(
-            sheet._replace(
-                cue_sentence=sheet.cue_sentence + start,
-                term_sentence=sheet.term_sentence + start,
-                links=sheet.links + terms,
+            lists._replace(
+                cue_sentence=lists.cue_sentence + start,
+                term_sentence=lists.term_sentence + start,
+                links=lists.links + terms,
             )
         )
-        terms += len(sheet.spread)
-    return Sheet(*map(np.concatenate, zip(*shifted, strict=True)))
+        terms += len(lists.spread)
+    return CueLists(*map(np.concatenate, zip(*shifted, strict=True)))
 
 
 @stored("pair-vocabulary")
@@ -160,12 +160,12 @@ class Vocabulary:
         rows = np.searchsorted(self.codes, codes, side="right") - 1
         return np.where(self.codes[rows] == codes, rows, UNKNOWN).astype(np.int32)
 
-    def describe(self, sentences: Sequence[Cues]) -> Description:
+    def describe(self, sentences: Sequence[Cues]) -> Example:
         """Describe a document. Reordering its sentences only renumbers the result."""
-        return Description(self._sheet(sentences), self._likeness(sentences))
+        return Example(self._lists(sentences), self._similarity(sentences))
 
-    def _sheet(self, sentences: Sequence[Cues]) -> Sheet:
-        room = Room.for_sentences(len(sentences))
+    def _lists(self, sentences: Sequence[Cues]) -> CueLists:
+        lengths = Lengths.for_sentences(len(sentences))
         numbers = np.arange(len(sentences), dtype=np.int32)
         codes, weights, stems, term_codes, traits = map(
             np.concatenate, zip(*sentences, strict=True)
@@ -175,16 +175,16 @@ class Vocabulary:
 
         cues = self.rows(codes)
         known = cues != UNKNOWN
-        if known.sum() > room.cues:
-            # The commonest go, in every sentence alike.
+        if known.sum() > lengths.cues:
+            # Drop the commonest cues, from every sentence alike.
             counts = self.documents[cues]
-            known &= counts < np.sort(counts[known])[room.cues]
+            known &= counts < np.sort(counts[known])[lengths.cues]
 
         _, stem, spread = np.unique(stems, return_inverse=True, return_counts=True)
-        terms = np.flatnonzero(_affordable(spread, room)[stem] & self.linked)
+        terms = np.flatnonzero(_linked_stems(spread, lengths)[stem] & self.linked)
         terms = terms[np.argsort(stem[terms], kind="stable")]
         term_cues = self.rows(term_codes[terms])
-        return Sheet(
+        return CueLists(
             cues[known],
             weights[known],
             cue_sentence[known],
@@ -196,7 +196,7 @@ class Vocabulary:
             _links(stem[terms]),
         )
 
-    def _likeness(self, sentences: Sequence[Cues]) -> Float[np.ndarray, "count count families"]:
+    def _similarity(self, sentences: Sequence[Cues]) -> Float[np.ndarray, "count count families"]:
         """How alike each pair is in each family of cues, beyond what is usual for the two.
 
         It is a cosine in which a cue counts for more the rarer it is, here and in training.
@@ -208,24 +208,24 @@ class Vocabulary:
         rarity = self._rarity[self.rows(codes)]
         weights = (rarity * np.log((count + 1) / spread)).astype(np.float32)
         family = codes >> FAMILY_SHIFT
-        likeness = np.zeros((len(SENTENCE_FAMILIES), count, count), np.float32)
-        lengths = np.bincount(family[cue] * count + sentence, weights[cue], len(FAMILIES) * count)
-        scales = (1 + lengths.reshape(-1, count)[: len(likeness)].astype(np.float32)) ** -0.5
+        similarity = np.zeros((len(SENTENCE_FAMILIES), count, count), np.float32)
+        norms = np.bincount(family[cue] * count + sentence, weights[cue], len(FAMILIES) * count)
+        scales = (1 + norms.reshape(-1, count)[: len(similarity)].astype(np.float32)) ** -0.5
 
         shared = (spread > 1) & self.families[family] & self.linked
         column = shared.cumsum() - 1
         has = np.zeros((count, shared.sum()), np.float32)
         has[sentence[shared[cue]], column[cue[shared[cue]]]] = 1
         has *= np.sqrt(weights[shared])
-        ends = np.searchsorted(family[shared], np.arange(len(likeness) + 1))
-        for table, (first, last) in zip(likeness, pairwise(ends), strict=True):
+        ends = np.searchsorted(family[shared], np.arange(len(similarity) + 1))
+        for table, (first, last) in zip(similarity, pairwise(ends), strict=True):
             np.matmul(has[:, first:last], has[:, first:last].T, out=table)
-        likeness *= scales[:, None] * scales[:, :, None]
-        likeness[:, np.arange(count), np.arange(count)] = 0
-        usual = likeness.sum(axis=1) / max(count - 1, 1)
+        similarity *= scales[:, None] * scales[:, :, None]
+        similarity[:, np.arange(count), np.arange(count)] = 0
+        usual = similarity.sum(axis=1) / max(count - 1, 1)
         usual -= usual.mean(axis=1, keepdims=True) / 2
-        likeness -= usual[:, None] + usual[:, :, None]
-        return np.moveaxis(likeness, 0, -1)
+        similarity -= usual[:, None] + usual[:, :, None]
+        return np.moveaxis(similarity, 0, -1)
 
     @cached_property
     def _commonness(self) -> Float[np.ndarray, " rows"]:
@@ -236,11 +236,11 @@ class Vocabulary:
         return np.log(1.5 * (self.documents.max() + 1) / (self.documents + 1))
 
 
-def _affordable(spread: Int[np.ndarray, " stems"], room: Room) -> np.ndarray:
-    """Which stems to link: the shared ones, rarest first, while there is room."""
+def _linked_stems(spread: Int[np.ndarray, " stems"], lengths: Lengths) -> np.ndarray:
+    """Which stems to link: the shared ones, rarest first, as far as the lengths allow."""
     order = np.argsort(spread, kind="stable")
     terms = np.where(spread > 1, spread, 0)[order]
-    fits = (terms.cumsum() <= room.terms) & ((terms * (terms - 1)).cumsum() <= room.links)
+    fits = (terms.cumsum() <= lengths.terms) & ((terms * (terms - 1)).cumsum() <= lengths.links)
     return (spread > 1) & fits[np.argsort(order)]
 
 

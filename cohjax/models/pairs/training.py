@@ -1,113 +1,155 @@
-"""Training one pair network with optax."""
+"""Training pair networks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from cohjax.models.pairs.batches import deal, pack_batch
-from cohjax.models.pairs.features import UNKNOWN, Blocks, Description, Vocabulary
-from cohjax.models.pairs.network import Weights, initial_weights, read, same_document
+from cohjax.models.estimator import Training
+from cohjax.models.folds import passages
+from cohjax.models.pairs.batches import BATCH_ROWS, pack_batch, plan_batches
+from cohjax.models.pairs.cues import Cues
+from cohjax.models.pairs.embeddings import latent_embeddings, rounded
+from cohjax.models.pairs.features import UNKNOWN, Blocks, Example, Vocabulary
+from cohjax.models.pairs.network import Network, same_document
+from cohjax.models.pairs.settings import NetworkSettings, candidate_settings
 from cohjax.numerics.checkpoint import Checkpoint
-from cohjax.numerics.devices import from_first_process
+from cohjax.numerics.optimise import train_on_batches, triangular_schedule
 from cohjax.scoring.padding import pad_to
 
-_WARM_UP = 0.05
+# The rows of embeddings in a whole ensemble, which bounds the model file, and in one network.
+_ALL_ROWS, _FEWEST_ROWS = 5 * 2**14, 2**12
+# Long documents are cut into passages anew until there are about this many sentences.
+_TILED_SENTENCES, _MOST_TILINGS = 40_000, 10
+_FEWEST_STEPS = 20
 _TERM_DROPOUT = 0.1
 # What the earlier rounds' losses count for, against the last round's.
 _EARLY_ROUNDS = 0.3
 
 
-def _large_matrices(layers: Weights) -> Weights:
-    axes = optax.contrib.MuonDimensionNumbers()
-    return jax.tree.map(lambda w: axes if w.ndim == 2 and min(w.shape) >= 16 else None, layers)
-
-
-# Muon for the large matrices, and Adam for the rest.
-_OPTIMISER = optax.contrib.muon(
-    learning_rate=1.0,
-    ns_steps=4,
-    beta=0.9,
-    adam_b2=0.99,
-    consistent_rms=0.3,
-    muon_weight_dimension_numbers=_large_matrices,
-)
-
-
-class Regime(NamedTuple):
-    """How hard a network is trained.
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """A corpus made ready for training networks on any part of it.
 
     Attributes:
-        steps: The number of batches.
-        dropout: The share of a sentence's cues that each step hides. Rare cues are hidden more.
-        rate: The learning rate of the layers.
-        decay: Their weight decay.
-        embedding_rate: The learning rate of the embeddings.
-        embedding_decay: The weight decay of the embeddings, over the whole run.
+        vocabulary: The cues that get an embedding.
+        examples: The passages of each document.
+        embeddings: What every network's embeddings start from. They have seen no order.
+        sentences: The number of sentences in the corpus.
+        training: The settings of the run.
     """
 
-    steps: int
-    dropout: float
-    rate: float
-    decay: float
-    embedding_rate: float
-    embedding_decay: float
+    vocabulary: Vocabulary
+    examples: list[list[Example]]
+    embeddings: Float[np.ndarray, "rows width"]
+    sentences: int
+    training: Training
+
+    @classmethod
+    def of(
+        cls, documents: Sequence[Sequence[Cues]], training: Training, members: int = 1
+    ) -> "Trainer":
+        """Prepare for training an ensemble of this many networks."""
+        rng = np.random.default_rng(training.seed)
+        most = min(2**15, _ALL_ROWS // members)
+        vocabulary = Vocabulary.of(documents, most - 1, training.without)
+        sentences = sum(map(len, documents))
+        tilings = int(np.clip(_TILED_SENTENCES // sentences, 1, _MOST_TILINGS))
+        examples = []
+        for done, cues in enumerate(documents, 1):
+            spans = passages(len(cues), tilings, rng)
+            examples.append([vocabulary.describe(cues[span.start : span.stop]) for span in spans])
+            training.progress("Linking sentences", done, len(documents), {})
+        # The rows are rounded up to one of few sizes, since each size compiles again.
+        rows = min(most, max(_FEWEST_ROWS, 1 << (len(vocabulary.codes) - 1).bit_length()))
+        embeddings = latent_embeddings([e for group in examples for e in group], rows, rng)
+        return cls(vocabulary, examples, embeddings, sentences, training)
+
+    @property
+    def candidates(self) -> list[NetworkSettings]:
+        """The user's settings, or those that could suit the corpus, likeliest first."""
+        given = self.training.network
+        return [given] if given else candidate_settings(self.sentences)
+
+    def train(
+        self, kept: Iterable[int], settings: NetworkSettings, number: int, stage: str
+    ) -> Network:
+        """Train the network with this number on the documents with these indices."""
+        seed = (self.training.seed, number)
+        examples = [example for index in kept for example in self.examples[index]]
+        steps = _FEWEST_STEPS + settings.epochs * self.sentences // BATCH_ROWS
+        frequencies = pad_to(self.vocabulary.documents, len(self.embeddings))
+        survival = (1 - settings.dropout) * frequencies / (frequencies + 3)
+
+        def batches(first: int) -> Iterator[Blocks]:
+            plans = plan_batches(examples, np.random.default_rng([*seed, 1]))
+            for step, plan in islice(enumerate(plans), first, None):
+                rng = np.random.default_rng([*seed, 2, step])
+                yield _drop_cues(pack_batch(examples, plan), survival, settings.dropout, rng)
+
+        network = Network(self.embeddings, np.random.default_rng([*seed, 0]))
+        if examples:
+            numbers = {name: np.float32(value) for name, value in asdict(settings).items()}
+            # Like Adagrad, a cue's steps grow as it gets rarer, but not for the rarest.
+            scales = np.sqrt(frequencies.max() / (frequencies + 10), dtype=np.float32)[:, None]
+            network = train_on_batches(
+                ordering_loss,
+                network,
+                batches,
+                steps,
+                optimiser=_optimiser,
+                settings={**numbers, "steps": np.float32(steps), "cue_scales": scales},
+                checkpoint=Checkpoint(
+                    self.training.checkpoint, (network, numbers, steps, seed, examples)
+                ),
+                report=lambda done, loss: self.training.progress(
+                    stage, done, steps, {"loss": loss}
+                ),
+                # Full optimisation takes twice as long to compile, and runs no faster.
+                compiler_options=(("xla_backend_optimization_level", 1),),
+            )
+        return eqx.tree_at(lambda n: n.embeddings, network, replace_fn=rounded)
 
 
-def train_network(
-    examples: Sequence[Description],
-    vocabulary: Vocabulary,
-    embeddings: Float[np.ndarray, "cues width"],
-    regime: Regime,
-    seed: Sequence[int],
-    checkpoints: Path | None,
-    report: Callable[[int, float], None],
-) -> Weights:
-    """Train a network from a random start.
+def _optimiser(settings: dict[str, Any]) -> optax.GradientTransformation:
+    """Muon for large matrices, Adam for other layers, and normalised SGD for the embeddings."""
 
-    Args:
-        examples: Passages in their true order.
-        vocabulary: The cues that they are described by.
-        embeddings: The embeddings to start from.
-        regime: How hard to train.
-        seed: Fixes every draw, also across interruptions.
-        checkpoints: A folder to keep the state in, and to resume from.
-        report: Called now and then with the steps done and the loss.
-    """
-    weights = initial_weights(embeddings, np.random.default_rng([*seed, 0]))
-    if not examples:
-        return weights
-    batches = deal(examples, np.random.default_rng([*seed, 1]))
-    documents = pad_to(vocabulary.documents, len(embeddings))
-    # Like Adagrad, a cue's steps grow as it gets rarer, but not for the rarest, which overfit.
-    rates = regime.embedding_rate * np.sqrt(documents.max() / (documents + 10), dtype=np.float32)
-    kept = (1 - regime.dropout) * documents / (documents + 3)
+    def large_matrices(network: Network) -> Network:
+        axes = optax.contrib.MuonDimensionNumbers()
+        return jax.tree.map(lambda w: axes if w.ndim == 2 and min(w.shape) >= 16 else None, network)
 
-    checkpoint = Checkpoint(checkpoints, (weights, regime, seed, examples))
-    state = jax.device_get(jax.jit(_OPTIMISER.init)(_layers(weights)))
-    fresh = (0, weights, state)
-    done, weights, state = from_first_process(lambda: checkpoint.load(fresh), like=fresh)
-    for step, batch in islice(enumerate(batches), int(done), regime.steps):
-        blocks = pack_batch(examples, batch)
-        blocks = _drop_cues(blocks, kept, regime.dropout, np.random.default_rng([*seed, 2, step]))
-        pace = min((step + 1) / _WARM_UP, (regime.steps - step) / (1 - _WARM_UP)) / regime.steps
-        settings = (min(pace, 1), regime.rate, regime.decay, regime.embedding_decay / regime.steps)
-        weights, state, loss = _step(weights, state, blocks, np.array(settings, np.float32), rates)
-        finished = step + 1 == regime.steps
-        if step % 20 == 0 or finished:
-            checkpoint.save((step + 1, weights, state), force=finished)
-            report(step + 1, float(loss))
-    return jax.device_get(weights)
+    def labels(network: Network) -> Network:
+        all_layers = jax.tree.map(lambda _: "layers", network)
+        return eqx.tree_at(lambda n: n.embeddings, all_layers, "embeddings")
+
+    layers = optax.contrib.muon(
+        triangular_schedule(settings["learning_rate"], settings["steps"]),
+        ns_steps=4,
+        beta=0.9,
+        adam_b2=0.99,
+        weight_decay=settings["weight_decay"],
+        adam_weight_decay=settings["weight_decay"],
+        consistent_rms=0.3,
+        muon_weight_dimension_numbers=large_matrices,
+    )
+    embeddings = optax.chain(
+        optax.normalize_by_update_norm(eps=1e-9),
+        optax.scale(settings["embedding_learning_rate"] * settings["cue_scales"]),
+        optax.add_decayed_weights(settings["embedding_decay"] / settings["steps"]),
+        optax.scale_by_learning_rate(triangular_schedule(1.0, settings["steps"])),
+    )
+    return optax.partition({"layers": layers, "embeddings": embeddings}, labels)
 
 
-def ordering_loss(weights: Weights, blocks: Blocks) -> Float[Array, ""]:
-    """The loss a sentence, given blocks whose documents are in their true order."""
+def ordering_loss(network: Network, blocks: Blocks) -> Float[Array, ""]:
+    """The mean loss of a sentence, given blocks whose documents are in their true order."""
     pairs, real = same_document(jnp.asarray(blocks.documents)), blocks.documents > 0
     rows = np.arange(pairs.shape[1])
     # Each sentence counts alike, however long its document.
@@ -119,49 +161,22 @@ def ordering_loss(weights: Weights, blocks: Blocks) -> Float[Array, ""]:
     neighbour |= (rows[:, None] == rows) & (real & ~neighbour.any(axis=-1))[..., None]
 
     losses = [
-        6 * (shares * jax.nn.softplus(-beliefs.before)).sum()
-        + 4 * (shares * (beliefs.near - near) ** 2).sum()
-        - 0.75 * (neighbour * jax.nn.log_softmax(beliefs.neighbours)).sum()
-        for beliefs in read(weights, blocks)
+        6 * (shares * jax.nn.softplus(-predicted.before)).sum()
+        + 4 * (shares * (predicted.near - near) ** 2).sum()
+        - 0.75 * (neighbour * jax.nn.log_softmax(predicted.neighbours)).sum()
+        for predicted in network.forward(blocks)
     ]
     return (_EARLY_ROUNDS * sum(losses[:-1]) + losses[-1]) / real.sum()
 
 
 def _drop_cues(
-    blocks: Blocks, kept: Float[np.ndarray, " cues"], dropout: float, rng: np.random.Generator
+    blocks: Blocks, survival: Float[np.ndarray, " cues"], dropout: float, rng: np.random.Generator
 ) -> Blocks:
-    sheet = blocks.sheet
-    stays = rng.random(sheet.cues.shape, np.float32) < kept[sheet.cues]
-    hidden = rng.random(sheet.term_cues.shape, np.float32) < _TERM_DROPOUT
-    sheet = sheet._replace(
-        weights=sheet.weights * stays / np.float32(1 - dropout),
-        term_cues=np.where(hidden, UNKNOWN, sheet.term_cues),
+    lists = blocks.lists
+    stays = rng.random(lists.cues.shape, np.float32) < survival[lists.cues]
+    hidden = rng.random(lists.term_cues.shape, np.float32) < _TERM_DROPOUT
+    lists = lists._replace(
+        weights=lists.weights * stays / np.float32(1 - dropout),
+        term_cues=np.where(hidden, UNKNOWN, lists.term_cues),
     )
-    return blocks._replace(sheet=sheet)
-
-
-def _layers(weights: Weights) -> Weights:
-    return {name: value for name, value in weights.items() if name != "embeddings"}
-
-
-# Full optimisation takes twice as long to compile, and runs no faster.
-@jax.jit(donate_argnums=(0, 1), compiler_options={"xla_backend_optimization_level": 1})
-def _step(
-    weights: Weights,
-    state: optax.OptState,
-    blocks: Blocks,
-    settings: Float[Array, " 4"],
-    rates: Float[Array, " cues"],
-) -> tuple[Weights, optax.OptState, Float[Array, ""]]:
-    pace, rate, decay, embedding_decay = settings
-    loss, gradients = jax.value_and_grad(ordering_loss)(weights, blocks)
-    updates, state = _OPTIMISER.update(_layers(gradients), state, _layers(weights))
-    layers = jax.tree.map(
-        lambda value, update: value + pace * rate * (update - decay * value),
-        _layers(weights),
-        updates,
-    )
-    slope = gradients["embeddings"]
-    slope *= rates[:, None] * jax.lax.rsqrt((slope**2).sum() + 1e-12)
-    embeddings = (1 - pace * embedding_decay) * weights["embeddings"] - pace * slope
-    return {**layers, "embeddings": embeddings}, state, loss
+    return blocks._replace(lists=lists)

@@ -124,15 +124,15 @@ class TopicCounts:
         transitions = np.zeros((*shape, states), np.float32)
         weights, positions = np.zeros(shape, np.float32), np.full(shape, 0.5, np.float32)
         before, after = (side[1:] for side in neighbours(lengths))
-        for n, (chain, own) in enumerate(zip(chains, slots, strict=True)):
-            topics[n] = np.argsort(own)[np.searchsorted(np.sort(own), sampled[n])]
+        for n, (chain, used) in enumerate(zip(chains, slots, strict=True)):
+            topics[n] = np.argsort(used)[np.searchsorted(np.sort(used), sampled[n])]
             previous = np.append(BOUNDARY_STATE, topics[n])[before]
             np.add.at(transitions[n], (previous[kept], topics[n, kept]), 1)
             np.add.at(transitions[n], (topics[n, kept & (after == 0)], BOUNDARY_STATE), 1)
             tables = np.minimum(
-                np.asarray(chain.latent.dish_tables)[own], transitions[n].sum(axis=0)[: len(own)]
+                np.asarray(chain.latent.dish_tables)[used], transitions[n].sum(axis=0)[: len(used)]
             )
-            weights[n, : len(own) + 1] = np.append(tables, chain.gamma) / (
+            weights[n, : len(used) + 1] = np.append(tables, chain.gamma) / (
                 tables.sum() + chain.gamma
             )
             sizes = np.bincount(topics[n, kept], minlength=states)
@@ -152,13 +152,13 @@ class TopicCounts:
                     word.astype(np.int64) * (slot.max() + 1) + slot[sentence], return_inverse=True
                 )
                 shares.append(tables * copies / np.bincount(cell, copies)[cell])
-            own = kept[sentence]
+            counted = kept[sentence]
             counts = SparseCounts.tally(
                 size,
-                np.tile(word[own], len(chains)),
-                columns[:, sentence[own]].ravel(),
-                np.tile(copies[own], len(chains)),
-                np.array(shares)[:, own].ravel(),
+                np.tile(word[counted], len(chains)),
+                columns[:, sentence[counted]].ravel(),
+                np.tile(copies[counted], len(chains)),
+                np.array(shares)[:, counted].ravel(),
             )
             return WordCounts(corpus.vocabularies[model], counts, shape)
 

@@ -1,23 +1,24 @@
 """The model of Elsner, Austerweil and Charniak (2007): an entity grid inside an infinite HMM."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from jaxtyping import Float
 
 from cohjax.inference import SLOT_ROLES
 from cohjax.inference.corpus import deal
-from cohjax.models.estimator import Estimator, Training
+from cohjax.models.estimator import CrossFit, Estimator, Training
+from cohjax.models.folds import Fold, make_folds
 from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.models.held_out import (
+    best_temperature,
     choose_by_coordinate,
     choose_grid_options,
-    held_out_loss,
-    held_out_temperature,
-    make_folds,
+    held_out_scores,
 )
+from cohjax.models.memo import grid_of, per_document
 from cohjax.models.storage import stored
 from cohjax.models.topic.counts import TopicCounts
 from cohjax.models.topic_corpus import NEW_ENTITIES, OTHER_WORDS, TopicCorpus
@@ -25,7 +26,7 @@ from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.scoring.grid_hmm import GridHmmFeatures, LogitFeatures, to_logits
 from cohjax.scoring.padding import Size
 from cohjax.text.document import Document
-from cohjax.text.grid import Grid, build_grid, other_words
+from cohjax.text.grid import other_words
 
 DEFAULT_CHAINS = 4
 INITIAL_TOPICS = 40
@@ -82,13 +83,21 @@ class TopicModel(Estimator):
 
     @classmethod
     def fit(cls, documents: Sequence[Document], training: Training) -> Self:
-        return cls.fit_with_holdouts(documents, training, ())[0]
+        return cls.cross_fit(documents, training).estimator
 
     @classmethod
-    def fit_with_holdouts(
-        cls, documents: Sequence[Document], training: Training, holdouts: Sequence[np.ndarray]
-    ) -> tuple[Self, list[Self]]:
-        """The model, and copies without the counts of each set of documents, given by index."""
+    def cross_fit(cls, documents: Sequence[Document], training: Training) -> CrossFit[Self]:
+        return cls.sample(documents, training)[0]
+
+    @classmethod
+    def sample(
+        cls, documents: Sequence[Document], training: Training
+    ) -> tuple[CrossFit[Self], Callable[[np.ndarray], Self]]:
+        """Sample the topics once. An out-of-fold model shares them, without its fold's counts.
+
+        Returns:
+            The fit, and a function that recounts the model from the documents with given indices.
+        """
         from cohjax.inference.chains import run_chains  # Scoring need not import NumPyro.
 
         options = choose_grid_options(RelaxedGrid.count, documents, training)
@@ -111,30 +120,24 @@ class TopicModel(Estimator):
             ),
         )
 
-        counts = TopicCounts.freeze(corpus, chains)
-        model = cls(options, None, counts, smoothing, 1.0, training.viterbi, trace)
+        def count(kept: np.ndarray | None, smoothing: Smoothing) -> Any:
+            counts = TopicCounts.freeze(corpus, chains, kept)
+            model = cls(options, None, counts, smoothing, 1.0, training.viterbi, trace)
+            return model.smoothed(smoothing)
 
-        folds = make_folds(documents, training)
-        judges = [replace(model, counts=TopicCounts.freeze(corpus, chains, f.kept)) for f in folds]
+        def out_of_fold(smoothing: Smoothing) -> list[tuple[Self, Fold]]:
+            return [(model.smoothed(smoothing), fold) for model, fold in counted]
+
+        counted = [(count(fold.kept, smoothing), fold) for fold in make_folds(documents, training)]
         candidates = {
             name: [factor * getattr(smoothing, name) for factor in factors]
             for name, factors in _SMOOTHING_FACTORS.items()
         }
-        total = 1 + sum(map(len, candidates.values()))
-        tried = iter(range(1, total + 1))
-
-        def loss(setting: Smoothing) -> float:
-            value = held_out_loss((judge.smoothed(setting) for judge in judges), folds)
-            training.progress("Choosing the smoothing", next(tried), total, {})
-            return value
-
-        chosen = choose_by_coordinate(smoothing, candidates, loss)
-        temperature = held_out_temperature((judge.smoothed(chosen) for judge in judges), folds)
-        kept = (np.setdiff1d(np.arange(len(documents)), own) for own in holdouts)
-        copies = (replace(model, counts=TopicCounts.freeze(corpus, chains, own)) for own in kept)
-        return replace(model.smoothed(chosen), temperature=temperature), [
-            own.smoothed(chosen) for own in copies
-        ]
+        stage = "Choosing the smoothing"
+        chosen = choose_by_coordinate(smoothing, candidates, out_of_fold, training, stage)
+        temperature = best_temperature(held_out_scores(out_of_fold(chosen)))
+        model = replace(count(None, chosen), temperature=temperature)
+        return CrossFit(model, out_of_fold(chosen)), lambda kept: count(kept, chosen)
 
     def calibrated_temperature(self) -> float:
         return self.temperature
@@ -150,18 +153,18 @@ class TopicModel(Estimator):
         return self.counts.positions
 
     def features(self, document: Document, size: Size) -> GridHmmFeatures:
-        grid = build_grid(document, self.grid_options)
+        grid = grid_of(document, self.grid_options)
         rates = self.counts.hit_rates(grid, self.smoothing.grid)
         table = rates[:, :, -SLOT_ROLES:] if self.relaxed else np.log(rates)
-        words, new = self._log_emissions(document, grid)
+        words, new = _emissions_of(document, self)
         return LogitFeatures.of(grid, size, table, words, new, viterbi=self.viterbi)
 
     def sentence_posteriors(
         self, document: Document
     ) -> Float[np.ndarray, "sentences chains states"]:
         """The distribution of each sentence's topic, given its own words and entities alone."""
-        grid = build_grid(document, self.grid_options)
-        words, new = self._log_emissions(document, grid)
+        grid = grid_of(document, self.grid_options)
+        words, new = _emissions_of(document, self)
         sizes = self.counts.transitions.sum(axis=-1)
         logits = (words + (grid.roles > 0) @ new).reshape(len(document), *sizes.shape)
         logits = logits + np.log(sizes + 1e-30)
@@ -169,18 +172,22 @@ class TopicModel(Estimator):
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
         return odds / odds.sum(axis=-1, keepdims=True)
 
-    def _log_emissions(
-        self, document: Document, grid: Grid
-    ) -> tuple[Float[np.ndarray, "sentences topics"], Float[np.ndarray, "columns topics"]]:
-        """The log likelihood of each sentence's other words, and of each entity as a new one."""
-        bags = [other_words(sentence.parse, self.grid_options) for sentence in document.sentences]
-        flat = [word for bag in bags for word in bag]
-        each = self.counts.words[OTHER_WORDS].log_probabilities(flat, self.smoothing.words)
-        ends = np.cumsum([len(bag) for bag in bags])
-        words = np.stack([part.sum(axis=0) for part in np.split(each, ends[:-1])])
-        return words, self.counts.words[NEW_ENTITIES].log_probabilities(
-            grid.words, self.smoothing.entities
-        )
+
+def _log_emissions(
+    document: Document, model: TopicModel
+) -> tuple[Float[np.ndarray, "sentences topics"], Float[np.ndarray, "columns topics"]]:
+    """The log likelihood of each sentence's other words, and of each entity as a new one."""
+    options, counts, smoothing = model.grid_options, model.counts.words, model.smoothing
+    bags = [other_words(sentence.parse, options) for sentence in document.sentences]
+    each = counts[OTHER_WORDS].log_probabilities([w for bag in bags for w in bag], smoothing.words)
+    ends = np.cumsum([len(bag) for bag in bags])
+    words = np.stack([part.sum(axis=0) for part in np.split(each, ends[:-1])])
+    entities = grid_of(document, options).words
+    return words, counts[NEW_ENTITIES].log_probabilities(entities, smoothing.entities)
+
+
+# In `full`, the pair network asks for these just after the topic model has.
+_emissions_of = per_document(_log_emissions, 1)
 
 
 @stored("topic-naive")

@@ -92,4 +92,4 @@ def test_weights_are_fitted_on_text_that_the_parts_have_not_seen():
     assert fitted.parameters["weights"][2:] == pytest.approx(
         unfitted.parameters["weights"][2:], abs=0.01
     )
-    assert reports[-1][:3] == ("Fitting the mixture", 5, 5)
+    assert reports[-1][:3] == ("Weighting the parts", 4, 4)

@@ -1,14 +1,14 @@
 import numpy as np
 from scipy.special import expit
 
-from cohjax.models.stacking import fit_weights
+from cohjax.models.ensemble import fit_weights
 
 
-def contests(weights, documents=400, rivals=20):
+def contests(weights, documents=400, negatives=20):
     """Scores of pairs of orders, of which the true one is drawn from the weighted sum."""
     rng = np.random.default_rng(0)
-    margins = rng.normal(size=(documents, rivals, len(weights))) * [1, 10, 3]
-    wins = rng.random((documents, rivals)) < expit(margins @ weights)
+    margins = rng.normal(size=(documents, negatives, len(weights))) * [1, 10, 3]
+    wins = rng.random((documents, negatives)) < expit(margins @ weights)
     margins = np.where(wins[..., None], margins, -margins)
     return np.concatenate([np.zeros_like(margins[:, :1]), -margins], axis=1).astype(np.float32)
 
