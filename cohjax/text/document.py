@@ -18,6 +18,7 @@ class Role(IntEnum):
 ROLE_SYMBOLS = "-XOS"
 
 MentionKind = Literal["noun", "name", "pronoun", "modifier"]
+Coreference = tuple[tuple[tuple[int, int], ...], ...]
 
 
 class Mention(NamedTuple):
@@ -40,7 +41,8 @@ class Mention(NamedTuple):
 class Parse:
     """The analysis of one sentence, a tuple for each property of its tokens.
 
-    Equal sentences share one `Parse`. An entity-grid file gives mentions and no tokens.
+    A sentence that was read with `syntax=False` has only `text`. An entity-grid file gives only
+    `mentions`.
 
     Attributes:
         words: The tokens, in normalised spelling.
@@ -53,6 +55,7 @@ class Parse:
         deps: Dependency labels.
         heads: The index of each token's head. A root is its own head.
         mentions: The references to entities.
+        text: The normalised copy of the sentence, which has no list marker and no markup.
     """
 
     words: tuple[str, ...] = ()
@@ -65,6 +68,12 @@ class Parse:
     deps: tuple[str, ...] = ()
     heads: tuple[int, ...] = ()
     mentions: tuple[Mention, ...] = ()
+    text: str = ""
+
+    @property
+    def has_syntax(self) -> bool:
+        """Whether nothing is left for the parser to do."""
+        return bool(self.words or self.mentions or not self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +85,15 @@ class Sentence:
         parse: Its analysis.
         start: Where `text` starts in the document's text.
         paragraph: The number of its paragraph, from 0.
+        unmarked: `text` with each character of markup replaced by `normalize.HIDDEN`, or None if
+            it has no markup.
     """
 
     text: str
     parse: Parse
     start: int = 0
     paragraph: int = 0
+    unmarked: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,8 +121,9 @@ class Document:
         text: The original text, which the sentences' offsets point into.
         headings: Headings and other text that stands between the sentences.
         source: The file, and the line where that helps, for messages.
-        pipeline: The spaCy pipeline that parsed it, or None if it came with its own syntax.
+        pipeline: The spaCy pipeline that parsed it, or None if none did.
         fields: Columns carried through from a table.
+        coreference: Groups of (start, end) offsets in `text` that refer to the same thing.
     """
 
     id: str
@@ -120,6 +133,7 @@ class Document:
     source: str = ""
     pipeline: str | None = None
     fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+    coreference: Coreference = ()
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -127,12 +141,17 @@ class Document:
     def __repr__(self) -> str:
         return f"Document(id={self.id!r}, sentences={len(self)})"
 
+    @property
+    def has_syntax(self) -> bool:
+        """Whether every sentence has been parsed."""
+        return all(sentence.parse.has_syntax for sentence in self.sentences)
+
     def select(self, indices: Iterable[int]) -> "Document":
         """These sentences, in this order, as one paragraph without headings."""
         sentences, start = [], 0
         for index in indices:
             sentence = self.sentences[index]
-            sentences.append(Sentence(sentence.text, sentence.parse, start))
+            sentences.append(Sentence(sentence.text, sentence.parse, start, 0, sentence.unmarked))
             start += len(sentence.text) + 1
         text = " ".join(sentence.text for sentence in sentences)
-        return replace(self, sentences=tuple(sentences), text=text, headings=())
+        return replace(self, sentences=tuple(sentences), text=text, headings=(), coreference=())

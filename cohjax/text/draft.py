@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cohjax.errors import InputError
-from cohjax.text.document import Document
+from cohjax.text.document import Coreference
 
 MAX_SENTENCE_CHARACTERS = 50_000
 
@@ -24,14 +24,13 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
-    """What a reader hands to the parser. The fields not listed are those of `Document`.
+    """A text whose layout is known. The fields not listed are those of `Document`.
 
     Attributes:
         spans: The stretches to parse.
         is_split: Whether each span is one sentence. Otherwise spaCy splits it further.
         headings: The stretches that are kept but not parsed.
         unmarked: The text with each character of markup replaced by `normalize.HIDDEN`.
-        coreference: Groups of stretches that refer to the same thing.
     """
 
     id: str
@@ -42,7 +41,7 @@ class Draft:
     source: str = ""
     fields: Mapping[str, str] = field(default_factory=dict)
     unmarked: str | None = None
-    coreference: Sequence[Sequence[Span]] = ()
+    coreference: Coreference = ()
 
     def __post_init__(self) -> None:
         place = self.source or f"text {self.id}"
@@ -86,16 +85,3 @@ def from_sentences(
         spans.append(Span(start, start + len(sentence)))
         start += len(sentence) + 1
     return Draft(id, " ".join(sentences), spans, True, source=source, fields=fields or {})
-
-
-def from_document(document: Document) -> Draft:
-    """A draft with a document's sentences and layout, to be parsed again."""
-    return Draft(
-        document.id,
-        document.text,
-        [Span(s.start, s.start + len(s.text), s.paragraph) for s in document.sentences],
-        True,
-        [Span(h.start, h.start + len(h.text)) for h in document.headings],
-        document.source,
-        document.fields,
-    )

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.draft import Draft, from_document, from_sentences
+from cohjax.text.draft import Draft, from_sentences
 from cohjax.text.formats import FORMATS, find_reader
 from cohjax.text.formats.folders import list_folder
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
 from cohjax.text.limits import Limit
+from cohjax.text.segment.assembly import segment
 from cohjax.text.segment.prose import Split, from_text
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, parse_drafts
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, add_syntax, get_parser, without_syntax
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -43,6 +44,7 @@ def stream(
     header: bool | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
+    syntax: bool = True,
     limit: int | Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
@@ -62,6 +64,8 @@ def stream(
         header: Whether a table has a header, for one that leaves it in doubt.
         encoding: The files' encoding.
         reparse: Parse with `pipeline` even those sentences that come with their own syntax.
+        syntax: False gives the same sentences and layout without running the parser. Each `Parse`
+            then has only its `text`, unless the file has its own syntax.
         limit: The most sentences that a document may have. A longer one is bad, and is not parsed.
         on_error: Called with the error for each bad document or file, while the others go on.
 
@@ -88,8 +92,8 @@ def stream(
     limit = Limit(limit, "take") if isinstance(limit, int) else limit
     items = (item for input in inputs for item in _read_input(input, format, options))
     if reparse:
-        items = (attempt(from_document, i) if isinstance(i, Document) else i for i in items)
-    return _parse_items(items, os.fspath(pipeline), limit, on_error)
+        items = (without_syntax(i) if isinstance(i, Document) else i for i in items)
+    return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
 
 
 def read(*inputs: Input, **options: Any) -> list[Document]:
@@ -106,7 +110,7 @@ def read(*inputs: Input, **options: Any) -> list[Document]:
 
 
 def as_document(
-    text: Text, pipeline: str = DEFAULT_PIPELINE, *, limit: Limit | None = None
+    text: Text, pipeline: str = DEFAULT_PIPELINE, *, syntax: bool = True, limit: Limit | None = None
 ) -> Document:
     """One text as a `Document`.
 
@@ -114,30 +118,33 @@ def as_document(
         text: A string (never a path), a list of sentences (never split again), a spaCy `Doc`
             or a `Document`.
         pipeline: The spaCy pipeline for text that has no parse yet.
+        syntax: True parses the sentences that have no syntax yet, those of a `Document` too. False
+            leaves each with only `Parse.text`, and keeps the syntax that a text already has.
         limit: The most sentences that it may have.
 
     Examples:
         >>> as_document("The engine quit. The pilot landed.").sentences[1].text
         'The pilot landed.'
     """
-    return next(as_documents([text], pipeline, limit=limit))
+    return next(as_documents([text], pipeline, syntax=syntax, limit=limit))
 
 
 def as_documents(
     texts: "Iterable[Text] | Text",
     pipeline: str = DEFAULT_PIPELINE,
     *,
+    syntax: bool = True,
     limit: Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
     """Texts as `Document`s, lazily. Those that have no id are named by their index.
 
-    `on_error` is called with the error for each text beyond the `limit`, while the others go on.
+    `on_error` is called with the error for each bad text, while the others go on.
     """
     if isinstance(texts, str | Document | os.PathLike) or _is_spacy(texts):
         texts = [cast(Text, texts)]
-    items = (_from_value(text, str(index)) for index, text in enumerate(texts))
-    return _parse_items(items, os.fspath(pipeline), limit, on_error)
+    items = (attempt(_from_value, text, str(index)) for index, text in enumerate(texts))
+    return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
 
 
 def _from_value(text: Any, id: str) -> Draft | Document:
@@ -176,28 +183,31 @@ def _columns(columns: Sequence[Column] | None) -> Sequence[Column]:
     return [columns] if isinstance(columns, str | int) else list(columns or ())
 
 
-def _parse_items(
+def _documents(
     items: Iterable[Item],
     pipeline: str,
+    syntax: bool,
     limit: Limit | None,
     on_error: Callable[[InputError], object] | None,
 ) -> Iterator[Document]:
-    def good(items: Iterable[Item]) -> Iterator[Any]:
-        for item in items:
-            if limit is not None and not isinstance(item, InputError):
-                item = attempt(limit.check, item)
-            if not isinstance(item, InputError):
-                yield item
-            elif on_error is not None:
-                on_error(item)
-            else:
-                failures.append(item)  # The documents before it are still to be handed over.
-                return
+    """Split and parse what the readers gave. Each error is reported in its document's place."""
 
-    failures: list[InputError] = []
-    yield from good(parse_drafts(good(items), pipeline))
-    if failures:
-        raise failures[-1]
+    def judge(text: str) -> set[int]:
+        return get_parser(pipeline).sentence_starts(text)
+
+    def split(item: Draft | Document) -> Document:
+        if isinstance(item, Draft):
+            item = segment(limit.check(item) if limit else item, judge)
+        return limit.check(item) if limit else item
+
+    results = (i if isinstance(i, InputError) else attempt(split, i) for i in items)
+    for result in add_syntax(results, pipeline) if syntax else results:
+        if isinstance(result, Document):
+            yield result
+        elif on_error is None:
+            raise result
+        else:
+            on_error(result)
 
 
 def _read_input(input: Input, format: str | None, options: ReadOptions) -> Iterator[Item]:

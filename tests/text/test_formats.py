@@ -117,7 +117,10 @@ def test_damage_gives_documents_or_errors_that_name_the_file(folder, name, at, c
     at %= len(data)
     (folder / name).write_bytes(data[:at] + bytes([byte]) + data[at + cut :])
     errors = []
-    assert read(folder / name, on_error=errors.append) or errors
+    documents = read(folder / name, on_error=errors.append)
+    # What stands before the damage is read as it was, unless an error says otherwise.
+    if b"twice" in data[:at] and not errors:
+        assert SENTENCES[0] in texts(documents)[0][0]
     assert all(name in str(error) for error in errors)
 
 

@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
 
 from cohjax.errors import InputError, PipelineError
+from cohjax.text.document import Parse
+from cohjax.text.formats.store import write_parsed
 from cohjax.text.grid import GridOptions, build_grid
 from cohjax.text.reading import as_document, as_documents, read
 from cohjax.text.syntax import parsing
@@ -108,3 +113,31 @@ def test_coreference_groups_join_mentions(parser, is_parsed):
     doc = parser.nlp(text) if is_parsed else parser.nlp.make_doc(text)
     doc.spans["coref_clusters_1"] = [doc[0:3], doc[8:9], doc[10:12], doc[13:16]]
     assert columns(as_document(doc)) == {"farmer": "-S-", "friend": "--O", "pilot": "SOS"}
+
+
+MARKED_UP = (
+    "# Log\n\n1. The **pilot** saw [a fence](a.html) &amp; turned. It was \u201clow\u201d.\n"
+)
+
+
+def test_syntax_can_be_added_later(tmp_path):
+    (tmp_path / "a.md").write_text(MARKED_UP)
+    [plain], [parsed] = read(tmp_path / "a.md", syntax=False), read(tmp_path / "a.md")
+    expected = ["The pilot saw a fence & turned.", 'It was "low".']
+    assert parses(plain) == [Parse(text=text) for text in expected]
+    assert [parse.text for parse in parses(parsed)] == expected
+    assert as_document(plain, syntax=False) is plain
+    assert as_document(plain) == parsed
+    assert as_document(plain.select([1, 0])) == parsed.select([1, 0])
+    write_parsed([plain], tmp_path / "a.parsed")
+    assert read(tmp_path / "a.parsed") == read(tmp_path / "a.parsed", reparse=True) == [parsed]
+
+
+def test_without_syntax_spacy_is_not_imported():
+    script = (
+        "import sys\nfrom cohjax.text.reading import as_documents\n"
+        "texts = ['Dr. Marsh left. It rained.', ['At 5 p.m. Ada left.', 'It rained.']]\n"
+        "assert list(map(len, as_documents(texts, syntax=False))) == [2, 2]\n"
+        "assert not {'spacy', 'jax', 'nltk'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -42,6 +42,7 @@ def test_version_1_opens():
         33,
     )
     assert first.parse.words == ("The", "pilot", "'s", "engine", "quit", ".")
+    assert first.parse.text == "The pilot's engine quit."
     assert first.parse.starts == (0, 4, 9, 12, 19, 23)
     assert first.parse.heads == (1, 3, 1, 4, 4, 4)
     assert second.parse.mentions == (Mention("she", "pronoun", Role.SUBJECT, 0),)
@@ -69,6 +70,6 @@ def test_every_cut_and_every_changed_byte_is_noticed():
 
 
 def test_a_newer_file_says_to_upgrade(tmp_path):
-    (tmp_path / "a").write_bytes(store.MAGIC + b"2\nanything")
+    (tmp_path / "a").write_bytes(store.MAGIC + b"3\nanything")
     with pytest.raises(InputError, match="newer cohjax"):
         read(tmp_path / "a")

@@ -9,8 +9,9 @@ import conllu
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document, Parse, Passage, Sentence
-from cohjax.text.draft import Draft, check_decoded, from_document
+from cohjax.text.draft import check_decoded
 from cohjax.text.formats.source import Item, Source, attempt
+from cohjax.text.syntax.parsing import without_syntax
 from cohjax.text.syntax.tokens import Token, build_parse
 
 _NEW_DOCUMENT = re.compile(r"^#\s*newdoc\b(?:\s+id\s*=(.*))?", re.MULTILINE)
@@ -49,7 +50,7 @@ def _has_tokens(block: Block) -> bool:
     return any(not line.startswith("#") for line in block.text.strip().split("\n"))
 
 
-def _document(blocks: list[Block], id: str) -> Document | Draft:
+def _document(blocks: list[Block], id: str) -> Document:
     sentences: list[Sentence] = []
     headings: list[Passage] = []
     text, paragraph, is_heading, is_new = "", -1, False, True
@@ -70,7 +71,7 @@ def _document(blocks: list[Block], id: str) -> Document | Draft:
     if not sentences:
         raise InputError(f"{blocks[0].place}: it has no sentences")
     document = Document(id, tuple(sentences), text, tuple(headings), blocks[0].place)
-    return document if all(s.parse.words for s in sentences) else from_document(document)
+    return document if all(s.parse.words for s in sentences) else without_syntax(document)
 
 
 def _sentence(block: Block) -> tuple[str, Parse]:
@@ -103,7 +104,8 @@ def _sentence(block: Block) -> tuple[str, Parse]:
                 (word["head"] or word["id"]) - 1,
             )
             for word, (start, end) in zip(words, spans, strict=True)
-        ]
+        ],
+        text,
     )
 
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
@@ -14,6 +14,7 @@ from cohjax.text.segment.prose import Split
 Item = Draft | Document | InputError
 Column = str | int
 P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Source:
         return f"{self.name}, line {line}"
 
 
-def attempt(build: Callable[P, Draft | Document], *args: P.args, **kwargs: P.kwargs) -> Item:
+def attempt(build: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | InputError:
     """One document, or the error that says what is wrong with it."""
     try:
         return build(*args, **kwargs)

@@ -11,6 +11,7 @@ import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, count, pairwise
 from operator import attrgetter
 from typing import IO
@@ -20,14 +21,16 @@ import numpy as np
 from cohjax.errors import InputError
 from cohjax.files import atomic_write
 from cohjax.text.document import Document, Mention, Parse, Passage, Role, Sentence
+from cohjax.text.normalize import HIDDEN, normalize
 
 MAGIC = b"\x89cohjax parsed documents "
-VERSION = 1
+VERSION = 2
 
 _LENGTH = struct.Struct("<I")
 _BLOCK_SENTENCES = 2_000
 _TOKEN_FIELDS = ("words", "starts", "ends", "lemmas", "pos", "tags", "morphs", "deps", "heads")
 _INTEGER_FIELDS = ("starts", "ends", "heads")
+_LAYOUT = attrgetter("start", "paragraph", "unmarked")
 
 
 def write_parsed(documents: Iterable[Document], path: str | os.PathLike[str]) -> int:
@@ -61,10 +64,10 @@ def read_parsed(file: IO[bytes], name: str) -> Iterator[Document]:
             "Upgrade cohjax, or parse the texts again"
         )
     try:
-        if int(version) != VERSION:
+        if int(version) < 1:
             raise ValueError(version)
         while length := _LENGTH.unpack(file.read(_LENGTH.size))[0]:
-            yield from _decode(zlib.decompress(file.read(length)))
+            yield from _decode(zlib.decompress(file.read(length)), int(version))
         if file.read(1):
             raise ValueError("bytes follow the last block")
     except (struct.error, zlib.error, ValueError, LookupError, TypeError) as error:
@@ -93,9 +96,10 @@ def _encode(documents: list[Document]) -> bytes:
             "source": document.source,
             "pipeline": document.pipeline,
             "fields": dict(document.fields),
+            "coreference": document.coreference,
             "headings": [(h.text, h.start, h.before) for h in document.headings],
             "sentences": [
-                (_own_text(s, document.text), parse_ids[s.parse], s.start, s.paragraph)
+                (_text_or_length(s, document.text), parse_ids[s.parse], *_LAYOUT(s))
                 for s in document.sentences
             ],
         }
@@ -107,45 +111,76 @@ def _encode(documents: list[Document]) -> bytes:
         values = chain.from_iterable(map(attrgetter(field), parse_ids))
         numbers += values if field in _INTEGER_FIELDS else map(string_ids.__getitem__, values)
     for parse in parse_ids:
-        for entity, kind, role, token in parse.mentions:
-            numbers += string_ids[entity], string_ids[kind], role, token
-    header = {"strings": list(string_ids), "parses": len(parse_ids), "documents": records}
+        for entity, kind, *integers in parse.mentions:
+            numbers += string_ids[entity], string_ids[kind], *integers
+    header = {
+        "strings": list(string_ids),
+        "parses": len(parse_ids),
+        "texts": [parse.text for parse in parse_ids],
+        "documents": records,
+    }
     return json.dumps(header).encode() + b"\n" + np.array(numbers, "<i4").tobytes()
 
 
-def _own_text(sentence: Sentence, text: str) -> str | int:
+def _text_or_length(sentence: Sentence, text: str) -> str | int:
     """A sentence's length, if its document's text holds it, and otherwise the sentence."""
     return len(sentence.text) if text.startswith(sentence.text, sentence.start) else sentence.text
 
 
-def _decode(block: bytes) -> list[Document]:
+def _decode(block: bytes, version: int) -> Iterator[Document]:
     line, _, arrays = block.partition(b"\n")
     header = json.loads(line)
-    strings = np.array(header["strings"], object)
-    parses = _decode_parses(np.frombuffer(arrays, "<i4"), header["parses"], strings)
-    documents = []
+    parses = _decode_parses(np.frombuffer(arrays, "<i4"), header)
     for record in header["documents"]:
         text = record["text"]
         record["headings"] = tuple(Passage(*heading) for heading in record["headings"])
-        record["sentences"] = tuple(
-            Sentence(own if isinstance(own, str) else text[at : at + own], parses[i], at, paragraph)
-            for own, i, at, paragraph in record["sentences"]
+        record["coreference"] = tuple(
+            tuple(map(tuple, group)) for group in record.get("coreference", ())
         )
-        documents.append(Document(**record))
-    return documents
+        record["sentences"] = tuple(
+            Sentence(held if isinstance(held, str) else text[at : at + held], parses[i], at, *rest)
+            for held, i, at, *rest in record["sentences"]
+        )
+        document = Document(**record)
+        yield _from_version_1(document) if version == 1 else document
 
 
-def _decode_parses(numbers: np.ndarray, size: int, strings: np.ndarray) -> list[Parse]:
+def _decode_parses(numbers: np.ndarray, header: dict) -> list[Parse]:
+    size, strings = header["parses"], np.array(header["strings"], object)
     token_counts, mention_counts, rest = np.split(numbers, [size, 2 * size])
     tokens, mentions = np.split(rest, [len(_TOKEN_FIELDS) * token_counts.sum()])
     columns = [
         _cut((ids if field in _INTEGER_FIELDS else strings[ids]).tolist(), token_counts)
         for field, ids in zip(_TOKEN_FIELDS, np.split(tokens, len(_TOKEN_FIELDS)), strict=True)
     ]
-    entities, kinds, roles, heads = mentions.reshape(-1, 4).T
-    values = strings[entities], strings[kinds], np.array(list(Role), object)[roles], heads
+    shape = (mention_counts.sum(), -1) if len(mentions) else (0, len(Mention._fields))
+    entities, kinds, roles, *integers = mentions.reshape(shape).T
+    values = strings[entities], strings[kinds], np.array(list(Role), object)[roles], *integers
     columns.append(_cut(map(Mention, *(array.tolist() for array in values)), mention_counts))
-    return list(map(Parse, *columns))
+    return list(map(Parse, *columns, header.get("texts", [""] * size)))
+
+
+def _from_version_1(document: Document) -> Document:
+    """Add what version 1 did not hold. The tokens and mentions stay as they were saved."""
+    sentences = []
+    for sentence in document.sentences:
+        parse, unmarked = sentence.parse, None
+        text = normalize(sentence.text).text if parse.words else ""
+        if document.pipeline and "".join(text.split()) != "".join("".join(parse.words).split()):
+            unmarked = _only_tokens(sentence)
+            text = normalize(unmarked).text
+        sentences.append(replace(sentence, parse=replace(parse, text=text), unmarked=unmarked))
+    return replace(document, sentences=tuple(sentences))
+
+
+def _only_tokens(sentence: Sentence) -> str:
+    """A sentence with everything hidden that the parser did not see, which was its markup."""
+    parse, text = sentence.parse, sentence.text
+    shown = [character if character.isspace() else HIDDEN for character in text]
+    for word, start, end in zip(parse.words, parse.starts, parse.ends, strict=True):
+        fits = len(word) <= end - start
+        shown[start:end] = word.ljust(end - start, HIDDEN) if fits else text[start:end]
+    return "".join(shown)
 
 
 def _cut(values: Iterable, counts: np.ndarray) -> list[tuple]:

@@ -2,23 +2,21 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 from cohjax.text.document import Document
-from cohjax.text.draft import Span
 
 
-def link_mentions(document: Document, groups: Sequence[Sequence[Span]]) -> Document:
+def link_mentions(document: Document) -> Document:
     """Name each group's mentions after its commonest noun, or its commonest name.
 
     A pronoun in such a group becomes a mention of that noun, and so counts in every grid.
     """
-    if not groups:
+    if not document.coreference:
         return document
     starts = [sentence.start for sentence in document.sentences]
     mentions = [list(sentence.parse.mentions) for sentence in document.sentences]
-    for group in groups:
+    for group in document.coreference:
         places = [place for span in group if (place := _head_mention(document, starts, span))]
         members = [document.sentences[row].parse.mentions[index] for row, index in places]
         nouns = Counter((m.entity, m.kind) for m in members if m.kind in ("noun", "name"))
@@ -35,11 +33,13 @@ def link_mentions(document: Document, groups: Sequence[Sequence[Span]]) -> Docum
     return replace(document, sentences=sentences)
 
 
-def _head_mention(document: Document, starts: list[int], span: Span) -> tuple[int, int] | None:
+def _head_mention(
+    document: Document, starts: list[int], span: tuple[int, int]
+) -> tuple[int, int] | None:
     """The sentence, and the index there, of the mention that heads a stretch."""
-    row = max(0, bisect_right(starts, span.start) - 1)
+    row = max(0, bisect_right(starts, span[0]) - 1)
     parse = document.sentences[row].parse
-    inside = {t for t, at in enumerate(parse.starts) if span.start <= starts[row] + at < span.end}
+    inside = {t for t, at in enumerate(parse.starts) if span[0] <= starts[row] + at < span[1]}
     for index, mention in enumerate(parse.mentions):
         token = mention.token
         if token in inside and parse.deps[token].startswith("flat"):

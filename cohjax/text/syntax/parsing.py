@@ -1,21 +1,19 @@
-"""From drafts to documents, with spaCy. It is imported when the first sentence needs it."""
+"""Parsing with spaCy, which is imported when the first sentence needs it."""
 
 import sys
-from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from cohjax.errors import PipelineError
-from cohjax.text.document import Document, Parse, Passage, Sentence
-from cohjax.text.draft import Draft, Span
+from cohjax.text.document import Document, Parse
 from cohjax.text.normalize import Normalized, normalize, plain_word
-from cohjax.text.segment.splitting import split_sentences
 from cohjax.text.syntax.coreference import link_mentions
 from cohjax.text.syntax.roles import find_mentions
 from cohjax.text.syntax.tokens import Token, build_parse
@@ -31,6 +29,8 @@ _BATCH_CHARACTERS = 100_000
 _BATCH_SENTENCES = 64
 _CACHED_SENTENCES = 5_000
 _MAX_NEW_STRINGS = 200_000
+
+_Other = TypeVar("_Other")
 
 
 def load_pipeline(pipeline: str) -> "Language":
@@ -133,6 +133,7 @@ class Parser:
             deps,
             heads,
             find_mentions(words, lemmas, pos, deps, heads),
+            clean.text,
         )
 
     def sentence_starts(self, text: str) -> set[int]:
@@ -161,7 +162,8 @@ class Parser:
             [
                 Token(word, at, at + len(word), t.lemma_, t.pos_, t.tag_, str(t.morph), dep, head)
                 for word, at, t, dep, head in zip(words, starts, doc, deps, heads, strict=False)
-            ]
+            ],
+            " ".join(words),
         )
 
 
@@ -171,48 +173,46 @@ def get_parser(pipeline: str) -> Parser:
     return Parser(pipeline)
 
 
-def parse_drafts(items: Iterable[Draft | Document], pipeline: str) -> Iterator[Document]:
-    """Parse drafts lazily, in batches that cross documents. Documents pass through in order."""
-    batch: list[Draft] = []
+def add_syntax(items: Iterable[Document | _Other], pipeline: str) -> Iterator[Document | _Other]:
+    """Parse the sentences that lack syntax, lazily, in batches that cross documents.
+
+    Everything else passes through in its place.
+    """
+    batch: list[Document | _Other] = []
     size = 0
     for item in items:
-        if isinstance(item, Draft):
-            batch.append(item)
-            size += len(item.text)
-        if size >= _BATCH_CHARACTERS or isinstance(item, Document):
+        batch.append(item)
+        is_pending = isinstance(item, Document) and not item.has_syntax
+        size += len(item.text) + 1 if isinstance(item, Document) and is_pending else 0
+        if size >= _BATCH_CHARACTERS or not is_pending:
             yield from _parse_batch(batch, pipeline)
             batch, size = [], 0
-        if isinstance(item, Document):
-            yield item
     yield from _parse_batch(batch, pipeline)
 
 
-def _parse_batch(drafts: Sequence[Draft], pipeline: str) -> Iterator[Document]:
-    if not drafts:
-        return
-    parser = get_parser(pipeline)
-    splits = [split_sentences(draft, parser.sentence_starts) for draft in drafts]
-    texts = [
-        (draft.unmarked or draft.text)[start:end]
-        for draft, spans in zip(drafts, splits, strict=True)
-        for start, end, _ in spans
-    ]
-    parses = iter(parser.parse(texts))
-    for draft, spans in zip(drafts, splits, strict=True):
-        yield _assemble(draft, spans, list(islice(parses, len(spans))), pipeline)
-
-
-def _assemble(draft: Draft, spans: list[Span], parses: list[Parse], pipeline: str) -> Document:
-    text, starts = draft.text, [span.start for span in spans]
-    headings = tuple(Passage(text[a:b], a, bisect_left(starts, a)) for a, b, _ in draft.headings)
-    paragraphs = [span.paragraph for span in spans]
-    if len(set(paragraphs)) == len(paragraphs):
-        # Blank lines between all the sentences are only spacing. Headings still divide them.
-        breaks = {heading.before for heading in headings} - {0}
-        paragraphs = list(accumulate(int(index in breaks) for index in range(len(spans))))
+def without_syntax(document: Document) -> Document:
+    """A document's sentences and layout, ready to be parsed again."""
     sentences = tuple(
-        Sentence(text[start:end], parse, start, paragraph)
-        for (start, end, _), parse, paragraph in zip(spans, parses, paragraphs, strict=True)
+        replace(s, parse=Parse(text=normalize(s.unmarked or s.text).text))
+        for s in document.sentences
     )
-    document = Document(draft.id, sentences, text, headings, draft.source, pipeline, draft.fields)
-    return link_mentions(document, draft.coreference)
+    return replace(document, sentences=sentences, pipeline=None)
+
+
+def _parse_batch(batch: Sequence[Document | _Other], pipeline: str) -> Iterator[Document | _Other]:
+    texts = [
+        sentence.unmarked or sentence.text
+        for item in batch
+        if isinstance(item, Document)
+        for sentence in item.sentences
+        if not sentence.parse.has_syntax
+    ]
+    parses = iter(get_parser(pipeline).parse(texts) if texts else ())
+    for item in batch:
+        if not isinstance(item, Document) or item.has_syntax:
+            yield item
+            continue
+        sentences = tuple(
+            s if s.parse.has_syntax else replace(s, parse=next(parses)) for s in item.sentences
+        )
+        yield link_mentions(replace(item, sentences=sentences, pipeline=pipeline))

@@ -16,11 +16,11 @@ def from_spacy(doc: Any, id: str, source: str = "") -> Draft | Document:
     if not hasattr(doc, "spans"):
         doc = doc.as_doc()
     layout = from_text(doc.text, id, source)
-    groups = [
-        [Span(span.start_char, span.end_char) for span in group]
+    groups = tuple(
+        tuple((span.start_char, span.end_char) for span in group)
         for name, group in sorted(doc.spans.items())
         if name.startswith("coref")
-    ]
+    )
     if not doc.has_annotation("SENT_START") or not layout.spans:
         return replace(layout, coreference=groups)
     sentences, headings = _sentences(doc, layout)
@@ -31,10 +31,10 @@ def from_spacy(doc: Any, id: str, source: str = "") -> Draft | Document:
         spans = [span for span, _ in sentences]
         return Draft(id, text, spans, True, layout.headings, source, coreference=groups)
     parsed = tuple(
-        Sentence(text[start:end], _parse(tokens), start, paragraph)
+        Sentence(text[start:end], _parse(tokens, text[start:end]), start, paragraph)
         for (start, end, paragraph), tokens in sentences
     )
-    return link_mentions(Document(id, parsed, text, headings, source), groups)
+    return link_mentions(Document(id, parsed, text, headings, source, coreference=groups))
 
 
 def _sentences(doc: Any, layout: Draft) -> tuple[list[tuple[Span, list[Any]]], tuple[Passage, ...]]:
@@ -58,7 +58,7 @@ def _sentences(doc: Any, layout: Draft) -> tuple[list[tuple[Span, list[Any]]], t
     return sentences, headings
 
 
-def _parse(tokens: list[Any]) -> Parse:
+def _parse(tokens: list[Any], text: str) -> Parse:
     index_of = {token.i: index for index, token in enumerate(tokens)}
     first = tokens[0].idx
     return build_parse(
@@ -75,5 +75,6 @@ def _parse(tokens: list[Any]) -> Parse:
                 index_of.get(t.head.i, index),
             )
             for index, t in enumerate(tokens)
-        ]
+        ],
+        text,
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cohjax.text.document import Parse
-from cohjax.text.normalize import plain_word
+from cohjax.text.normalize import normalize, plain_word
 from cohjax.text.syntax.roles import find_mentions
 
 
@@ -23,11 +23,13 @@ class Token(NamedTuple):
     head: int
 
 
-def build_parse(tokens: Sequence[Token]) -> Parse:
-    """The parse of a sentence of at least one token. A word without a lemma is its own."""
+def build_parse(tokens: Sequence[Token], text: str) -> Parse:
+    """The parse of a sentence of at least one token. A missing lemma is the word itself."""
     words = tuple(sys.intern(plain_word(token.word)) for token in tokens)
     lemmas = tuple(sys.intern(plain_word(token.lemma or token.word).lower()) for token in tokens)
     _, starts, ends, _, *labels, heads = zip(*tokens, strict=True)
     pos, tags, morphs, deps = (tuple(map(sys.intern, column)) for column in labels)
     mentions = find_mentions(words, lemmas, pos, deps, heads)
-    return Parse(words, starts, ends, lemmas, pos, tags, morphs, deps, heads, mentions)
+    return Parse(
+        words, starts, ends, lemmas, pos, tags, morphs, deps, heads, mentions, normalize(text).text
+    )
