@@ -25,6 +25,7 @@ docs: $(VENV)/.has-dev
 lint: $(VENV)/.has-dev
 	$(BIN)/python -m ruff check .
 	$(BIN)/python -m ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python -m mypy
 
 $(BIN)/python:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,10 +13,15 @@ from jaxtyping import PyTree
 
 from cohjax.bundled import find_model
 from cohjax.errors import InputError, ModelFileError
+from cohjax.evaluation.evaluate import Evaluation, evaluate
+from cohjax.evaluation.permutations import checked_orders
 from cohjax.models import storage
 from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Features
 from cohjax.ordering import OrderOptions, constraints_for, to_ordering
+from cohjax.report.explanation import Explanation, explain
+from cohjax.report.insertion import Insertion, insert
+from cohjax.report.topics import Topics, describe_topics
 from cohjax.results import Candidate, Ordering, Score
 from cohjax.scoring.batching import one_scorer
 from cohjax.scoring.coherence import judge_edits
@@ -28,12 +33,6 @@ from cohjax.text.document import Document
 from cohjax.text.grid import Grid, build_grid
 from cohjax.text.limits import ORDERING, SCORING, Limit
 from cohjax.text.reading import Text, as_document, as_documents
-
-if TYPE_CHECKING:
-    from cohjax.evaluation.evaluate import Evaluation
-    from cohjax.report.explanation import Explanation
-    from cohjax.report.insertion import Insertion
-    from cohjax.report.topics import Topics
 
 OnError = Callable[[InputError], object] | None
 
@@ -147,8 +146,8 @@ class Model:
                 marginals=chosen.confidence,
                 constraints=limits,
             )
-            for document, found, own in zip(documents, results, limits, strict=True):
-                yield to_ordering(document, found, own, chosen.top, self.warnings(document))
+            for document, found, limit in zip(documents, results, limits, strict=True):
+                yield to_ordering(document, found, limit, chosen.top, self.warnings(document))
 
     def rank(self, text: Text, orders: Iterable[Sequence[int]]) -> list[Candidate]:
         """Candidate orders of one text with their scores, best first.
@@ -158,8 +157,6 @@ class Model:
             >>> cohjax.load("aviation").rank(text, [[0, 1], [1, 0]])[0].order
             [1, 0]
         """
-        from cohjax.evaluation.permutations import checked_orders
-
         document = as_document(text, self.pipeline, limit=SCORING)
         rows = checked_orders(
             [order if isinstance(order, Sequence) else np.asarray(order) for order in orders],
@@ -170,36 +167,28 @@ class Model:
         candidates = map(Candidate, rows.tolist(), scores.tolist())
         return sorted(candidates, key=lambda candidate: -candidate.score)
 
-    def insert(self, text: Text, sentence: str) -> "Insertion":
+    def insert(self, text: Text, sentence: str) -> Insertion:
         """Rank the places in a text for a new sentence."""
-        from cohjax.report.insertion import insert
-
         return insert(self, text, sentence)
 
-    def explain(self, text: Text) -> "Explanation":
+    def explain(self, text: Text) -> Explanation:
         """Show where a text breaks, and which moves would mend it."""
-        from cohjax.report.explanation import explain
-
         return explain(self, text)
 
-    def topics(self) -> "Topics":
+    def topics(self) -> Topics:
         """What the model learned: each topic's words, position and successors."""
-        from cohjax.report.topics import describe_topics
-
         return describe_topics(self)
 
-    def evaluate(self, texts: Iterable[Text], **options: Any) -> "Evaluation":
+    def evaluate(self, texts: Iterable[Text], **options: Any) -> Evaluation:
         """Measure the model on texts in their true order. The options are `cohjax.evaluate`'s."""
-        from cohjax.evaluation.evaluate import evaluate
-
         return evaluate(self, texts, **options)
 
     def warnings(self, document: Document) -> tuple[str, ...]:
         """Reasons not to trust what the model says of a document."""
-        own = self.domain.warnings(document)
-        if document.pipeline not in (None, self.pipeline):
-            own += (f"It was parsed with {document.pipeline}, and the model with {self.pipeline}.",)
-        return own
+        reasons = self.domain.warnings(document)
+        if (other := document.pipeline) not in (None, self.pipeline):
+            reasons += (f"It was parsed with {other}, and the model with {self.pipeline}.",)
+        return reasons
 
     def scorer(self, text: Text) -> Scorer:
         """A JAX pytree that scores any order of a text's sentences.
@@ -225,8 +214,7 @@ class Model:
             >>> jax.vmap(lambda scorer: scorer.log_score(scorer.given_order))(scorers).shape
             (2,)
         """
-        documents = list(as_documents(texts, self.pipeline, limit=SCORING))
-        if not documents:
+        if not (documents := list(as_documents(texts, self.pipeline, limit=SCORING))):
             raise InputError("There are no texts to stack.")
         size = Size.union(*map(self.estimator.size, documents))
         each = [one_scorer(self.estimator, document, size) for document in documents]

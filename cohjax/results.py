@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from cohjax.render import html
 from cohjax.text.document import Document
 from cohjax.text.editing.layout import render
 
@@ -43,9 +44,7 @@ class Score:
         }
 
     def _repr_html_(self) -> str:
-        from cohjax.report.notebook import score_html
-
-        return score_html(self)
+        return html.render("score", **self.to_dict())
 
 
 class Candidate(NamedTuple):
@@ -109,6 +108,4 @@ class Ordering:
         return record | {"warnings": list(self.warnings)}
 
     def _repr_html_(self) -> str:
-        from cohjax.report.notebook import ordering_html
-
-        return ordering_html(self)
+        return html.render("ordering", **self.to_dict() | {"confidence": self.confidence})

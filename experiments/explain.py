@@ -20,8 +20,8 @@ import numpy as np
 
 import cohjax
 from cohjax.evaluation.metrics import first_share, share
+from cohjax.evaluation.negatives import generator
 from cohjax.evaluation.resampling import bootstrap_interval
-from cohjax.evaluation.rivals import generator
 from cohjax.report.moves import THRESHOLD, Alternatives, Suggestion, weigh_alternatives
 from cohjax.scoring.coherence import moved_orders
 from cohjax.text.document import Document

@@ -22,6 +22,8 @@ from cohjax.text.limits import Limit
 if TYPE_CHECKING:
     from cohjax.model import Model
 
+Paths = Sequence[str | Path | None]
+
 
 @dataclass
 class Job:
@@ -50,11 +52,9 @@ class Job:
         self.failures += 1
         self.say(f"Error: {error}")
 
-    def check_outputs(
-        self, outputs: Sequence[Path | None], inputs: Iterable[str | Path | None]
-    ) -> None:
+    def check_outputs(self, outputs: Paths, inputs: Paths) -> None:
         """Refuse, before any work, outputs that cannot be written or that would replace inputs."""
-        paths = [path for path in outputs if path is not None and str(path) != "-"]
+        paths = [Path(path) for path in outputs if path is not None and str(path) != "-"]
         if len({os.path.realpath(path) for path in paths}) < len(paths):
             raise InputError("Two outputs have the same name. Give each its own file.")
         sources = [os.fspath(input) for input in inputs if input is not None]
@@ -75,6 +75,14 @@ class Job:
     def writer(self, path: Path | None) -> AbstractContextManager[Writer]:
         """Where results go: a file that appears once it is whole, or standard output."""
         return open_writer(path if self.leads else Path(os.devnull))
+
+    def open_model(
+        self, name: str | None, outputs: Paths, inputs: Paths = (), reading: Reading | None = None
+    ) -> "Model":
+        """The model that `--model` names, once the outputs have been checked."""
+        path = model_path(name)
+        self.check_outputs(outputs, [*inputs, path])
+        return self.load(path, reading)
 
     def load(self, path: Path, reading: Reading | None = None) -> "Model":
         """A model, set to parse with the pipeline that the user named, if any."""

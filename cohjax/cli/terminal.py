@@ -1,26 +1,14 @@
 """Messages and progress, on standard error."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from cohjax.render.strings import inert
+
 if TYPE_CHECKING:
     from cohjax.models.estimator import Progress
-
-# Control characters other than tab and line ends, and those that reverse the text's direction.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
-
-
-def inert(text: str) -> str:
-    """Text in which whatever a terminal would obey is spelled out."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def one_line(text: str) -> str:
-    """Text that is fit for a row of a table."""
-    return inert(" ".join(text.split()))
 
 
 def counted(count: int, noun: str) -> str:

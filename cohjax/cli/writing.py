@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from cohjax.cli.terminal import inert
 from cohjax.errors import CohjaxError, InputError
 from cohjax.files import atomic_write
+from cohjax.render.strings import inert
 
 _PLOT_FORMATS = ("png", "svg", "pdf")
 # What a spreadsheet would take for a formula. A signed number is only a number.

@@ -9,7 +9,7 @@ import numpy as np
 from cohjax.errors import InputError, check_seed
 from cohjax.evaluation.evaluate import evaluate
 from cohjax.evaluation.summary import Evaluation
-from cohjax.model import Model
+from cohjax.evaluation.tasks import Evaluable
 from cohjax.text.document import Document
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
@@ -28,7 +28,7 @@ def assign_folds(documents: Sequence[Document], folds: int, seed: int = 0) -> li
 
 
 def cross_validate(
-    fit: Callable[[list[Document]], Model],
+    fit: Callable[[list[Document]], Evaluable],
     texts: Iterable[Text],
     *,
     folds: int | Sequence[Hashable] = 10,
@@ -56,9 +56,9 @@ def cross_validate(
         raise InputError("Give each text a fold's label, and use at least two labels.")
     parts, places = [], []
     for label in dict.fromkeys(labels):
-        held_out = [index for index, own in enumerate(labels) if own == label]
+        held_out = [index for index, each in enumerate(labels) if each == label]
         if any(len(documents[index]) > 1 for index in held_out):
-            model = fit([d for d, own in zip(documents, labels, strict=True) if own != label])
+            model = fit([d for d, each in zip(documents, labels, strict=True) if each != label])
             parts.append(evaluate(model, [documents[i] for i in held_out], seed=seed, **options))
             places += held_out
     if not parts:

@@ -6,8 +6,7 @@ from cohjax.errors import InputError
 from cohjax.evaluation import TASKS
 from cohjax.evaluation.permutations import Permutations, PermutationSource
 from cohjax.evaluation.summary import DocumentResult, Evaluation as Evaluation
-from cohjax.evaluation.tasks import Examiner
-from cohjax.model import Model
+from cohjax.evaluation.tasks import Evaluable, TaskRunner
 from cohjax.models.estimator import Progress, no_progress
 from cohjax.ordering import OrderOptions
 from cohjax.search.decoding import Decoder
@@ -18,7 +17,7 @@ _CHUNK = 128
 
 
 def evaluate(
-    model: Model,
+    model: Evaluable,
     texts: Iterable[Text],
     *,
     permutations: PermutationSource | None = None,
@@ -69,17 +68,17 @@ def evaluate(
     if fixed and all(fixed.key(document) is None for document in documents):
         raise InputError(f"{fixed.name}: no document is listed, such as {documents[0].id!r}.")
 
-    examiner = Examiner(model, tasks, options, fixed)
+    runner = TaskRunner(model, tasks, options, fixed)
     results: list[DocumentResult] = []
     for start in range(0, len(documents), _CHUNK):
-        results += examiner.examine(documents[start : start + _CHUNK])
+        results += runner.run(documents[start : start + _CHUNK])
         progress("Evaluating", len(results), len(documents), {})
     warnings = _warnings(model, documents, fixed if "discrimination" in tasks else None)
-    return Evaluation(tuple(results), tuple(map(str, examiner.errors)), tuple(warnings))
+    return Evaluation(tuple(results), tuple(map(str, runner.errors)), tuple(warnings))
 
 
 def _warnings(
-    model: Model, documents: Sequence[Document], fixed: Permutations | None
+    model: Evaluable, documents: Sequence[Document], fixed: Permutations | None
 ) -> Iterator[str]:
     def count(chosen: Sequence[Document]) -> str:
         return f"{len(chosen):,} of {len(documents):,} documents, such as {chosen[0].id}"

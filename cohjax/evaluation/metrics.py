@@ -50,15 +50,15 @@ def order_tallies(order: Order) -> dict[str, Tally]:
     }
 
 
-def beats(score: float, rivals: Float[np.ndarray, "*rivals"]) -> Bool[np.ndarray, "*rivals"]:
-    """Whether a score is higher than each rival's, beyond rounding."""
-    return score - rivals > tolerance(score)
+def beats(score: float, others: Float[np.ndarray, "*others"]) -> Bool[np.ndarray, "*others"]:
+    """Whether a score is higher than each negative order's, beyond rounding."""
+    return score - others > tolerance(score)
 
 
-def outcomes(score: float, rivals: Float[np.ndarray, " rivals"]) -> Tally:
-    """A score's wins, ties and losses against its rivals."""
-    wins, losses = beats(score, rivals).sum(), beats(-score, -rivals).sum()
-    return np.array([wins, len(rivals) - wins - losses, losses], float)
+def outcomes(score: float, others: Float[np.ndarray, " others"]) -> Tally:
+    """A score's wins, ties and losses against the scores of negative orders."""
+    wins, losses = beats(score, others).sum(), beats(-score, -others).sum()
+    return np.array([wins, len(others) - wins - losses, losses], float)
 
 
 def first_share(totals: Float[np.ndarray, "*samples parts"]) -> Float[np.ndarray, "*samples"]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cohjax.evaluation.metrics import BINS, Tally, calibration_error, first_share
+from cohjax.evaluation.negatives import BLOCK_SIZES
 from cohjax.evaluation.resampling import Statistic, bootstrap_interval
-from cohjax.evaluation.rivals import BLOCK_SIZES
 
 
 class Metric(NamedTuple):

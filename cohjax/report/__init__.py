@@ -1,1 +1,1 @@
-"""Explanations of texts and models, and their display: terminal, web page, notebook and plots."""
+"""What a model makes of a text, and what it learned. `cohjax.render` draws the results."""

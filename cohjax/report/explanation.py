@@ -1,22 +1,21 @@
 """Where a text breaks, and which moves would mend it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cohjax.report import html
+from cohjax.render import html
+from cohjax.render.views import ExplanationView, Line
 from cohjax.report.moves import Suggestion, weigh_alternatives
+from cohjax.report.protocol import Explainable
 from cohjax.report.topics import Topic, sentence_topics
+from cohjax.report.wording import headings_before, wording
 from cohjax.text.document import ROLE_SYMBOLS, Document, Parse, Role
-from cohjax.text.grid import NAME_WORD, Grid, GridOptions
+from cohjax.text.grid import NAME_WORD, Grid, GridOptions, build_grid
 from cohjax.text.limits import SCORING
 from cohjax.text.reading import Text, as_document
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from cohjax.model import Model
 
 # This many of the weakest transitions are shown, for every started run of this many sentences.
 _WEAKEST, _PER_SENTENCES = 3, 50
@@ -147,18 +146,44 @@ class Explanation:
 
     def to_html(self) -> str:
         """One self-contained web page, with no scripts. Save it as UTF-8."""
-        return html.explanation(self, page=True)
+        return html.render("explanation", page=True, view=self._view())
 
     def _repr_html_(self) -> str:
-        return html.explanation(self, page=False)
+        return html.render("explanation", view=self._view())
 
-    def __rich__(self) -> "RenderableType":
-        from cohjax.report import terminal
+    def __rich__(self) -> Any:
+        from cohjax.render import terminal
 
-        return terminal.explanation(self)
+        return terminal.explanation(self._view())
+
+    def _view(self) -> ExplanationView:
+        document, sentences = self.document, self.document.sentences
+        weak = {step.after for step in self.transitions if step.weak}
+        advice = {move.sentence: str(move) for move in self.suggestions}
+        lines = [
+            Line(
+                list(_pieces(wording(document, index), marks)),
+                index > 0 and sentences[index].paragraph != sentences[index - 1].paragraph,
+                index in weak,
+                self.topics[index].view() if self.topics else None,
+                advice.get(index, ""),
+            )
+            for index, marks in enumerate(self.mentions)
+        ]
+        return ExplanationView(
+            document.id if document.source else "",
+            self.verdict,
+            self.coherence,
+            self.warnings,
+            lines,
+            headings_before(document),
+            [(m.sentence, wording(document, m.sentence), m.evidence) for m in self.suggestions],
+            [(step.after, step.strength, step.weak, step.summary) for step in self.weakest],
+            self.grid.columns(),
+        )
 
 
-def explain(model: "Model", text: Text) -> Explanation:
+def explain(model: Explainable, text: Text) -> Explanation:
     """Show where a text breaks, and which moves would mend it.
 
     Examples:
@@ -171,7 +196,8 @@ def explain(model: "Model", text: Text) -> Explanation:
     """
     document = as_document(text, model.pipeline, limit=SCORING)
     (alternatives,) = weigh_alternatives(model, [document])
-    grid, options = model.grid(document), model.estimator.grid_options
+    options = model.estimator.grid_options
+    grid = build_grid(document, options)
     after_heading = {heading.before for heading in document.headings}
     return Explanation(
         document,
@@ -198,13 +224,24 @@ def _marks(parse: Parse, options: GridOptions) -> list[Mark]:
     )
 
 
+def _pieces(text: str, marks: list[Mark]) -> Iterator[tuple[str, str, str]]:
+    cursor = 0
+    for start, end, entity, role in marks:
+        # Two tokens may share their characters, as the parts of a contraction do in a treebank.
+        if cursor <= start < end:
+            yield text[cursor:start], "", ""
+            yield text[start:end], entity, role
+            cursor = end
+    yield text[cursor:], "", ""
+
+
 def _transition(grid: Grid, after: int, strength: float) -> Transition:
     earlier, later = grid.roles[after - 1], grid.roles[after]
     present = np.flatnonzero(later)
     known = grid.roles[:after, present].any(axis=0)
 
     def names(columns: np.ndarray, roles: np.ndarray) -> list[str]:
-        """Subjects first."""
+        """The entities of these columns, with subjects first."""
         return [grid.entities[column] for column in sorted(columns, key=lambda c: -roles[c])]
 
     return Transition(

@@ -1,22 +1,20 @@
 """The places in a text for a new sentence."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cohjax.errors import InputError
-from cohjax.report import html
+from cohjax.render import html
+from cohjax.render.views import InsertionView
+from cohjax.report.protocol import Explainable
+from cohjax.report.wording import headings_before, wording
 from cohjax.scoring.coherence import moved_orders
 from cohjax.scoring.orders import score_orders
 from cohjax.text.document import Document
 from cohjax.text.limits import INSERTING
 from cohjax.text.reading import Text, as_document
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from cohjax.model import Model
 
 # A place that is less likely than this is not displayed, unless it is the best.
 _WORTH_SHOWING = 0.02
@@ -68,8 +66,8 @@ class Insertion:
     @property
     def sentences(self) -> list[str]:
         """The text's sentences, with the new one in the best place."""
-        own = [sentence.text for sentence in self.document.sentences]
-        return [*own[: self.position], self.sentence, *own[self.position :]]
+        given = [sentence.text for sentence in self.document.sentences]
+        return [*given[: self.position], self.sentence, *given[self.position :]]
 
     @property
     def likely(self) -> dict[int, Place]:
@@ -89,15 +87,21 @@ class Insertion:
         }
 
     def _repr_html_(self) -> str:
-        return html.render("insertion", insertion=self)
+        return html.render("insertion", view=self._view())
 
-    def __rich__(self) -> "RenderableType":
-        from cohjax.report import terminal
+    def __rich__(self) -> Any:
+        from cohjax.render import terminal
 
-        return terminal.insertion(self)
+        return terminal.insertion(self._view())
+
+    def _view(self) -> InsertionView:
+        places = {at: (str(place), place.probability) for at, place in self.likely.items()}
+        sentences = [wording(self.document, index) for index in range(len(self.document))]
+        headings = headings_before(self.document)
+        return InsertionView(self.sentence, places, self.warnings, sentences, headings)
 
 
-def insert(model: "Model", text: Text, sentence: str) -> Insertion:
+def insert(model: Explainable, text: Text, sentence: str) -> Insertion:
     """Rank the places in a text for a new sentence, which is never split.
 
     Examples:
@@ -111,7 +115,7 @@ def insert(model: "Model", text: Text, sentence: str) -> Insertion:
     if not isinstance(sentence, str) or not sentence.strip():
         raise InputError(f"The sentence to insert must be a string with words, not {sentence!r}.")
     document = as_document(text, model.pipeline, limit=INSERTING)
-    (new,) = model.parse([sentence]).sentences
+    (new,) = as_document([sentence], model.pipeline).sentences
     count = len(document) + 1
     joined = replace(document, sentences=(*document.sentences, new)).select(range(count))
     orders = moved_orders(count, np.array([(count - 1, position) for position in range(count)]))
@@ -121,6 +125,6 @@ def insert(model: "Model", text: Text, sentence: str) -> Insertion:
     places = map(Place, range(count), probabilities.tolist(), scores.tolist())
     ranked = sorted(places, key=lambda place: -place.score)
     # A stray sentence would go unnoticed among the many words of the text.
-    alone = model.domain.warnings(joined.select([count - 1]))
+    alone = model.warnings(joined.select([count - 1]))
     warnings = model.warnings(joined) or tuple(f"The new sentence: {reason}" for reason in alone)
     return Insertion(document, new.text, ranked, warnings)

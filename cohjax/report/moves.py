@@ -9,16 +9,14 @@ a sentence, or on a transition to break.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from cohjax.report.protocol import Explainable
 from cohjax.scoring.coherence import REACH, Edits, judge_edits
 from cohjax.text.document import Document
-
-if TYPE_CHECKING:
-    from cohjax.model import Model
 
 # The log odds above which a move is suggested and a transition is weak.
 # `python -m experiments.explain` shows what other values would do.
@@ -97,10 +95,10 @@ class Alternatives:
         """
         candidates = []
         for sentence in np.unique(self.moves[self.gains > 0, 0]).tolist():
-            own = np.flatnonzero(self.moves[:, 0] == sentence)
-            best = own[self.gains[own].argmax()]
+            rows = np.flatnonzero(self.moves[:, 0] == sentence)
+            best = rows[self.gains[rows].argmax()]
             position = int(self.moves[best, 1])
-            total = np.logaddexp.reduce(self.log_odds[own])
+            total = np.logaddexp.reduce(self.log_odds[rows])
             if abs(position - sentence) == 1:
                 # A swap is just as right if it was the neighbour that strayed.
                 total = np.logaddexp(total, self.log_odds[best])
@@ -131,12 +129,12 @@ class Alternatives:
         return np.clip(1 - parted.max(axis=0)[1:-1], 0, 1)
 
 
-def weigh_alternatives(model: "Model", documents: Sequence[Document]) -> list[Alternatives]:
+def weigh_alternatives(model: Explainable, documents: Sequence[Document]) -> list[Alternatives]:
     """Score each document's alternatives, in batches."""
     reaches = [_reach(len(document)) for document in documents]
     weighed = {}
     for reach in set(reaches):
-        indices = [index for index, own in enumerate(reaches) if own == reach]
+        indices = [index for index, each in enumerate(reaches) if each == reach]
         judged = judge_edits(model.estimator, [documents[index] for index in indices], reach)
         for index, edits in zip(indices, judged, strict=True):
             weighed[index] = Alternatives.of(documents[index], edits, model.temperature)

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cohjax.errors import CohjaxError
-from cohjax.report.display import ROLE_KEY, grid_rows, printable
+from cohjax.render.strings import one_line
+from cohjax.render.views import ROLE_KEY, grid_rows
 from cohjax.text.document import ROLE_SYMBOLS
 from cohjax.text.grid import Grid
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from cohjax.model import Model
+    from cohjax.report.protocol import Explainable
 
 _TRACES = {"log_joint": "Log joint", "topics": "Topics", "alpha": "Alpha", "gamma": "Gamma"}
 _ROLE_COLOURS = ("#f4f5f7", "#d5e4f5", "#7fb0e0", "#1d4f91")
@@ -24,7 +25,7 @@ _ROLE_COLOURS = ("#f4f5f7", "#d5e4f5", "#7fb0e0", "#1d4f91")
 _MOST_LETTERED = 60
 
 
-def plot_trace(model: "Model") -> "Figure":
+def plot_trace(model: "Explainable") -> "Figure":
     """The log joint, the number of topics and their concentrations, by Gibbs sweep and chain.
 
     Raises:
@@ -43,7 +44,7 @@ def plot_trace(model: "Model") -> "Figure":
     return figure
 
 
-def plot_transitions(model: "Model") -> "Figure":
+def plot_transitions(model: "Explainable") -> "Figure":
     """How often each topic follows each other one, with topics in order of typical position.
 
     Raises:
@@ -76,7 +77,7 @@ def plot_grid(grid: Grid) -> "Figure":
         >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
         ['engine', 'pilot']
     """
-    rows, count = grid_rows(grid) or {"": "-" * len(grid.roles)}, len(grid.roles)
+    rows, count = grid_rows(grid.columns()) or {"": "-" * len(grid.roles)}, len(grid.roles)
     figure = _figure(min(3.5 + 0.3 * count, 20), 1.2 + 0.25 * len(rows))
     from matplotlib.colors import ListedColormap
 
@@ -98,7 +99,7 @@ def plot_grid(grid: Grid) -> "Figure":
             colour = "white" if symbol == "S" else "black"
             axes.text(column + 1, row, symbol, ha="center", va="center", color=colour, fontsize=8)
     # A dollar sign in a user's word would start a formula.
-    axes.set_yticks(range(len(rows)), [printable(entity) for entity in rows], parse_math=False)
+    axes.set_yticks(range(len(rows)), [one_line(entity) for entity in rows], parse_math=False)
     axes.invert_yaxis()
     axes.set_xlabel("Sentence")
     axes.set_title(ROLE_KEY, fontsize="small")

@@ -6,7 +6,7 @@ The chains of a model number their topics independently, so everything here is o
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from cohjax.models.domain import FUNCTION_WORDS
 from cohjax.models.topic.counts import TopicCounts
 from cohjax.models.topic.estimator import TopicModel
 from cohjax.numerics.hmm import BOUNDARY_STATE
-from cohjax.report import html
+from cohjax.render import html
+from cohjax.render.views import TopicView
+from cohjax.report.protocol import Explainable
 from cohjax.text.document import Document
 from cohjax.text.grid import NAME_WORD
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from cohjax.model import Model
 
 _WORDS, _SUCCESSORS = 8, 3
 _DULL = FUNCTION_WORDS | {NAME_WORD, "a", "an", "as", "in", "on", "so"}
@@ -68,6 +65,11 @@ class Topic:
         successors = [successor._asdict() for successor in self.successors]
         return vars(self) | {"words": list(self.words), "successors": successors}
 
+    def view(self) -> TopicView:
+        """What is displayed of it."""
+        successors = ", ".join(map(str, self.successors))
+        return TopicView(self.number, self.words, self.position, self.stage, self.size, successors)
+
 
 @dataclass(frozen=True)
 class Topics:
@@ -89,15 +91,15 @@ class Topics:
         return {"topics": [topic.to_dict() for topic in self]}
 
     def _repr_html_(self) -> str:
-        return html.render("topics", topics=self)
+        return html.render("topics", topics=map(Topic.view, self))
 
-    def __rich__(self) -> "RenderableType":
-        from cohjax.report import terminal
+    def __rich__(self) -> Any:
+        from cohjax.render import terminal
 
-        return terminal.topics(self)
+        return terminal.topics(map(Topic.view, self))
 
 
-def describe_topics(model: "Model") -> Topics:
+def describe_topics(model: Explainable) -> Topics:
     """Each topic's distinctive words, typical position, size and likely successors.
 
     Raises:
@@ -126,7 +128,7 @@ def describe_topics(model: "Model") -> Topics:
     return Topics(tuple(topics))
 
 
-def sentence_topics(model: "Model", document: Document) -> list[Topic] | None:
+def sentence_topics(model: Explainable, document: Document) -> list[Topic] | None:
     """Each sentence's likeliest topic, or None for a kind without topics.
 
     Only the sentence's own words decide, so a misplaced one does not take its neighbours' topic.
@@ -138,7 +140,7 @@ def sentence_topics(model: "Model", document: Document) -> list[Topic] | None:
     return [topics[index] for index in posteriors.argmax(axis=1)]
 
 
-def topic_model(model: "Model") -> TopicModel:
+def topic_model(model: Explainable) -> TopicModel:
     """The topic model that a model is or holds.
 
     Raises:
@@ -152,7 +154,7 @@ def topic_model(model: "Model") -> TopicModel:
     return estimator
 
 
-def _find_topic_model(model: "Model") -> TopicModel | None:
+def _find_topic_model(model: Explainable) -> TopicModel | None:
     estimator = getattr(model.estimator, "topic", model.estimator)
     return estimator if isinstance(estimator, TopicModel) else None
 
@@ -162,9 +164,9 @@ def _distinctive_words(counts: TopicCounts) -> list[tuple[str, ...]]:
     states = counts.transitions.shape[1]
     weights: list[Counter[str]] = [Counter() for _ in range(states)]
     for model in counts.words:
-        own = model.counts.columns < states
-        word, state = model.counts.rows[own], model.counts.columns[own]
-        seen = model.counts.values[0, own].astype(float)
+        used = model.counts.columns < states
+        word, state = model.counts.rows[used], model.counts.columns[used]
+        seen = model.counts.values[0, used].astype(float)
         expected = np.bincount(word, seen)[word] * np.bincount(state, seen)[state] / seen.sum()
         # One is added below, or a word seen once would be the most telling of all.
         telling = seen * np.log((seen + 1) / (expected + 1))
@@ -174,4 +176,4 @@ def _distinctive_words(counts: TopicCounts) -> list[tuple[str, ...]]:
             name = model.vocabulary[row]
             if name not in _DULL and name.isalpha():
                 weights[column][name] += weight
-    return [tuple(name for name, _ in own.most_common(_WORDS)) for own in weights]
+    return [tuple(name for name, _ in words.most_common(_WORDS)) for words in weights]

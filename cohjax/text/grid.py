@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Int
 
+from cohjax.render import html
 from cohjax.text.document import ROLE_SYMBOLS, Document, Mention, Parse
 
 NAME_WORD = "PROPER"
@@ -67,9 +68,7 @@ class Grid:
         }
 
     def _repr_html_(self) -> str:
-        from cohjax.report.notebook import grid_html
-
-        return grid_html(self)
+        return html.render("grid", columns=self.columns(), sentences=len(self.roles))
 
 
 def build_grid(document: Document, options: GridOptions) -> Grid:

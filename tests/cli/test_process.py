@@ -87,11 +87,11 @@ def test_jax_gets_a_cache_where_one_can_be_made(tmp_path, monkeypatch, is_writab
 
 
 def test_the_user_s_settings_stand(monkeypatch):
-    own = {
+    settings = {
         "JAX_COMPILATION_CACHE_DIR": "mine",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "5",
         "XLA_FLAGS": "--xla_force_host_platform_device_count=3",
     }
-    monkeypatch.setattr(os, "environ", dict(own))
+    monkeypatch.setattr(os, "environ", dict(settings))
     configure_jax()
-    assert os.environ == own
+    assert os.environ == settings

@@ -7,7 +7,7 @@ import pytest
 
 import cohjax
 from cohjax import InputError, evaluate
-from cohjax.evaluation import rivals
+from cohjax.evaluation import negatives
 from cohjax.evaluation.cross_validation import assign_folds, cross_validate
 from cohjax.text.limits import Limit
 
@@ -34,10 +34,10 @@ def test_tau_is_that_of_the_text_that_order_returns(grid_model, unseen):
     result = evaluate(grid_model, unseen, decode="best")
     orders = [grid_model.order(document, decode="best").order for document in unseen]
     assert any(np.argsort(order).tolist() != order for order in orders)
-    for own, order in zip(result.documents, orders, strict=True):
-        assert own.order == order
+    for found, order in zip(result.documents, orders, strict=True):
+        assert found.order == order
         signs = [1 if a < b else -1 for a, b in combinations(order, 2)]
-        assert own.values["tau"] == pytest.approx(np.mean(signs))
+        assert found.values["tau"] == pytest.approx(np.mean(signs))
 
 
 def test_calibration_counts_the_claims_that_were_right(grid_model, unseen):
@@ -56,7 +56,7 @@ def test_calibration_counts_the_claims_that_were_right(grid_model, unseen):
 
 def test_insertion_equals_a_plain_loop(grid_model, unseen):
     result = evaluate(grid_model, unseen, tasks=["insertion"])
-    for document, own in zip(unseen, result.documents, strict=True):
+    for document, found in zip(unseen, result.documents, strict=True):
         count, right = len(document), 0
         for taken in range(count):
             rest = [i for i in range(count) if i != taken]
@@ -64,15 +64,15 @@ def test_insertion_equals_a_plain_loop(grid_model, unseen):
                 grid_model, document, [[*rest[:p], taken, *rest[p:]] for p in range(count)]
             )
             right += each[taken] > np.delete(each, taken).max() + 1e-3
-        assert own.values["insertion"] == pytest.approx(right / count)
+        assert found.values["insertion"] == pytest.approx(right / count)
 
 
 def test_shuffles_keep_blocks_whole_and_are_never_the_true_order(unseen):
     five = unseen[0].select(range(5))
-    assert rivals.shuffles(five.select([0, 1]), 0).tolist() == [[1, 0]] * 20
-    assert rivals.shuffles(five, 0, block=3).tolist() == [[3, 4, 0, 1, 2]] * 20
-    assert len(rivals.shuffles(five, 0, block=5)) == 0
-    assert rivals.shuffles(five, 0).tolist() != rivals.shuffles(five, 1).tolist()
+    assert negatives.shuffles(five.select([0, 1]), 0).tolist() == [[1, 0]] * 20
+    assert negatives.shuffles(five, 0, block=3).tolist() == [[3, 4, 0, 1, 2]] * 20
+    assert len(negatives.shuffles(five, 0, block=5)) == 0
+    assert negatives.shuffles(five, 0).tolist() != negatives.shuffles(five, 1).tolist()
 
 
 def test_a_model_that_cannot_tell_sentences_apart_gets_no_credit(grid_model):

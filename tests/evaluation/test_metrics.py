@@ -35,8 +35,8 @@ def test_order_metrics_equal_plain_counts():
 
 
 def test_a_difference_within_rounding_is_a_tie_and_no_win():
-    rivals = np.array([-1001, -1000.001, -1000, -999.999, -999])
-    assert metrics.outcomes(-1000, rivals).tolist() == [1, 3, 1]
+    others = np.array([-1001, -1000.001, -1000, -999.999, -999])
+    assert metrics.outcomes(-1000, others).tolist() == [1, 3, 1]
 
 
 def test_discrimination_pools_permutations_rather_than_documents():
@@ -63,7 +63,7 @@ def test_the_interval_holds_a_calibration_error_that_resampling_inflates():
     # The documents' errors cancel in every bin, which they hardly do in a resample.
     rng, confidences = np.random.default_rng(0), np.linspace(0.05, 0.95, 10)
     right = rng.permuted(np.arange(20)[:, None] < np.round(20 * confidences), axis=0)
-    tallies = np.array([metrics.reliability(confidences, own) for own in right])
+    tallies = np.array([metrics.reliability(confidences, row) for row in right])
     low, high = bootstrap_interval(metrics.calibration_error, tallies)
     assert low == pytest.approx(0) and high > 0.05
 

@@ -23,11 +23,11 @@ def shown(result, width=400):
 def explanation(aviation):
     """One with every feature, whatever the model thinks."""
     document = replace(aviation.parse(TEXT), id=MARKUP, source="draft.txt")
-    own = aviation.explain(document)
+    real = aviation.explain(document)
     return replace(
-        own,
+        real,
         suggestions=[Suggestion(len(TEXT) - 2, 1, 9.0, 9.0)],
-        transitions=[own.transitions[0]._replace(strength=0.1), *own.transitions[1:]],
+        transitions=[real.transitions[0]._replace(strength=0.1), *real.transitions[1:]],
         warnings=("It rains.",),
     )
 

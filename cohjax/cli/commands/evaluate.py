@@ -16,10 +16,11 @@ from cohjax.cli.options import (
     TableOutput,
     comma_separated,
 )
-from cohjax.cli.terminal import one_line, show_progress
+from cohjax.cli.terminal import show_progress
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
 from cohjax.evaluation import TASKS
+from cohjax.render.strings import one_line
 from cohjax.text.limits import SCORING
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cohjax.cli.job import Job, model_path
+from cohjax.cli.job import Job
 from cohjax.cli.options import Input, ModelName, Output, Pick, Reading
 from cohjax.text.document import Document
 from cohjax.text.limits import INSERTING, SCORING
@@ -24,9 +24,7 @@ def explain(
     reading: Reading,
 ) -> None:
     """Show where one text breaks, and which moves would mend it."""
-    path = model_path(model)
-    job.check_outputs([out.output, html], [input, path])
-    loaded = job.load(path, reading)
+    loaded = job.open_model(model, [out.output, html], [input], reading)
     document = job.read_one([input], reading, loaded.pipeline, id, SCORING)
     explanation = loaded.explain(document)
     if html is not None:
@@ -46,9 +44,7 @@ def insert(
     reading: Reading,
 ) -> None:
     """Rank the places in one text for a new sentence."""
-    path = model_path(model)
-    job.check_outputs([out.output], [input, path])
-    loaded = job.load(path, reading)
+    loaded = job.open_model(model, [out.output], [input], reading)
     document = job.read_one([input], reading, loaded.pipeline, id, INSERTING)
     _report(job, loaded.insert(document, sentence), document, out)
 

@@ -7,8 +7,8 @@ import typer
 
 from cohjax.cli.job import Job, model_path
 from cohjax.cli.options import Entities, Inputs, ModelName, Pick, Reading, TableOutput
-from cohjax.cli.terminal import one_line
 from cohjax.cli.writing import Writer, check_plots, save_plot
+from cohjax.render.strings import one_line
 from cohjax.text.document import Document
 
 
@@ -44,14 +44,14 @@ def grid(
         documents = job.read(inputs, reading, pipeline)
     with job.writer(out.output) as writer:
         for number, document in enumerate(documents):
-            own = build_grid(document, options or GridOptions())
+            built = build_grid(document, options or GridOptions())
             if number and out.form == "text":
                 writer.line()
-            _write(writer, out.form, document, own.columns())
+            _write(writer, out.form, document, built.columns())
             if plot:
                 from cohjax.report.plots import plot_grid
 
-                save_plot(plot_grid(own), plot)
+                save_plot(plot_grid(built), plot)
 
 
 def _write(writer: Writer, form: str, document: Document, columns: dict[str, str]) -> None:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cohjax.cli.job import Job, model_path
+from cohjax.cli.job import Job
 from cohjax.cli.options import Decode, Effort, Inputs, ModelName, Reading, Seed, TableOutput
-from cohjax.cli.terminal import one_line
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
+from cohjax.render.strings import one_line
 from cohjax.text.limits import ORDERING
 
 if TYPE_CHECKING:
@@ -52,9 +52,8 @@ def order(
     positions count from 1, or back from -1 for the last: `--first 1 --last -1` holds both ends.
     In JSON, `order` lists the input's sentences counted from 0.
     """
-    path, pins = model_path(model), _pins(first, last, pin or [])
-    job.check_outputs([out.output], [*inputs, path])
-    loaded = job.load(path, reading)
+    pins = _pins(first, last, pin or [])
+    loaded = job.open_model(model, [out.output], inputs, reading)
     results = loaded.order_all(
         job.read(inputs, reading, loaded.pipeline, limit=ORDERING),
         on_error=job.fail,

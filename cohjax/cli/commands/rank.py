@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from cohjax.cli.commands.order import from_one
-from cohjax.cli.job import Job, model_path
+from cohjax.cli.job import Job
 from cohjax.cli.options import Inputs, ModelName, Pick, Reading, TableOutput
-from cohjax.cli.terminal import one_line
 from cohjax.errors import InputError
+from cohjax.render.strings import one_line
 from cohjax.text.document import Document
 from cohjax.text.limits import SCORING
 
@@ -36,12 +36,10 @@ def rank(
     Give one text and its candidates with `--order` or `--orders`. Or give several inputs that
     have the same sentences, each in its own order.
     """
-    path = model_path(model)
-    job.check_outputs([out.output], [*inputs, path, orders])
-    loaded = job.load(path, reading)
+    loaded = job.open_model(model, [out.output], [*inputs, orders], reading)
     if order or orders or id:
         text = job.read_one(inputs, reading, loaded.pipeline, id, SCORING)
-        named = [(text, own) for own in _given_orders(text, order or [], orders)]
+        named = [(text, given) for given in _given_orders(text, order or [], orders)]
     else:
         versions = list(job.read(inputs, reading, loaded.pipeline, limit=SCORING))
         text = versions[0]
@@ -49,10 +47,10 @@ def rank(
     if not named or (len(named) == 1 and not (order or orders)):
         raise InputError("Give candidates with --order or --orders, or several versions of a text.")
     job.warn(loaded.warnings(text), text.id)
-    ranked = loaded.rank(text, [own for _, own in named])
+    ranked = loaded.rank(text, [given for _, given in named])
     sources = defaultdict(list)
-    for source, own in named:
-        sources[tuple(own)].append(source)
+    for source, given in named:
+        sources[tuple(given)].append(source)
     with job.writer(out.output) as writer:
         if out.form == "text":
             writer.line("rank    behind  order")

@@ -2,9 +2,9 @@
 
 import typer
 
-from cohjax.cli.job import Job, model_path
+from cohjax.cli.job import Job
 from cohjax.cli.options import Inputs, ModelName, Reading, TableOutput
-from cohjax.cli.terminal import one_line
+from cohjax.render.strings import one_line
 from cohjax.text.limits import SCORING
 
 
@@ -16,9 +16,7 @@ def score(
     Coherence runs from 0 to 1: the share of small edits (one sentence moved a few places) that
     the text beats. JSON also has the raw `score`, which compares only orders of the same sentences.
     """
-    path = model_path(model)
-    job.check_outputs([out.output], [*inputs, path])
-    loaded = job.load(path, reading)
+    loaded = job.open_model(model, [out.output], inputs, reading)
     results = loaded.score_all(
         job.read(inputs, reading, loaded.pipeline, limit=SCORING), on_error=job.fail
     )

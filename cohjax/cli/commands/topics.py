@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cohjax.cli.job import Job, model_path
+from cohjax.cli.job import Job
 from cohjax.cli.options import ModelName, Output
 from cohjax.cli.writing import check_plots, save_plot
 
@@ -21,10 +21,8 @@ def topics(
     out: Output,
 ) -> None:
     """Show what a model learned: each topic's words, typical position and likely successors."""
-    path = model_path(model)
     check_plots(plot, plot_trace)
-    job.check_outputs([out.output, plot, plot_trace], [path])
-    loaded = job.load(path)
+    loaded = job.open_model(model, [out.output, plot, plot_trace])
     described = loaded.topics()
     with job.writer(out.output) as writer:
         if out.form == "json":

@@ -3,116 +3,96 @@
 Warnings are left to the caller, so that the command can send them to standard error.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from cohjax.report.display import (
-    ROLE_KEY,
-    grid_rows,
-    headings_before,
-    lines,
-    percent,
-    printable,
-    wording,
-)
-
-if TYPE_CHECKING:
-    from cohjax.report.explanation import Explanation
-    from cohjax.report.insertion import Insertion
-    from cohjax.report.topics import Topics
+from cohjax.render.strings import one_line, percent
+from cohjax.render.views import ROLE_KEY, ExplanationView, InsertionView, TopicView, grid_rows
 
 _ROLE_STYLES = {"S": "bold blue", "O": "green", "X": "magenta", "-": "dim"}
 _NAME_WIDTH = 20
 
 
-def explanation(result: "Explanation") -> RenderableType:
+def explanation(view: ExplanationView) -> RenderableType:
     """The verdict and the moves, then the text, its weakest transitions and its grid."""
-    coherence = "" if result.coherence is None else f"Coherence {result.coherence:.2f}. "
-    parts: list[RenderableType] = [_verdict(coherence + result.verdict, result.warnings)]
-    for move in result.suggestions:
-        parts.append(Text.assemble("  ", (str(move), "yellow"), f" ({move.evidence})."))
-    rows = grid_rows(result.grid, least=2)
-    parts += _title("Text"), _marked_text(result, rows)
-    if result.weakest:
+    coherence = "" if view.coherence is None else f"Coherence {view.coherence:.2f}. "
+    parts: list[RenderableType] = [_verdict(coherence + view.verdict, view.warnings)]
+    for index, _, evidence in view.moves:
+        parts.append(Text.assemble("  ", (view.lines[index].advice, "yellow"), f" ({evidence})."))
+    rows = grid_rows(view.columns, least=2)
+    parts += _title("Text"), _marked_text(view, rows)
+    if view.weakest:
         table = _columns(Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"))
-        for step in result.weakest:
-            label = f"{'weak' if step.weak else 'holds'}, {step.strength:.2f}"
-            table.add_row(
-                f"{step.before + 1} to {step.after + 1}",
-                Text(label, "red" if step.weak else "dim"),
-                _plain(step.summary),
-            )
+        for after, strength, weak, summary in view.weakest:
+            label = Text(f"{'weak' if weak else 'holds'}, {strength:.2f}", "red" if weak else "dim")
+            table.add_row(f"{after} to {after + 1}", label, _plain(summary))
         parts += _title("Weakest transitions"), table
     if rows:
-        parts += _title("Entities that recur", ROLE_KEY), _GridBlocks(rows, len(result.document))
+        parts += _title("Entities that recur", ROLE_KEY), _GridBlocks(rows, len(view.lines))
     return Group(*parts)
 
 
-def insertion(result: "Insertion") -> RenderableType:
+def insertion(view: InsertionView) -> RenderableType:
     """The likely places, then the text with the sentence in the best one."""
-    likely = result.likely
     places = _columns(Column(justify="right"), Column())
-    for place in likely.values():
-        places.add_row(percent(place.probability), str(place))
+    for name, probability in view.places.values():
+        places.add_row(percent(probability), name)
+    best = next(iter(view.places))
     text = _columns(Column(justify="right", style="dim"), Column(overflow="fold"))
-    sentences, headings = result.document.sentences, headings_before(result.document)
-    for index in range(len(sentences) + 1):
-        for heading in headings[index] if index == 0 else ():
-            text.add_row("", _plain(heading, "bold"))
-        if index == result.position:
-            text.add_row("+", _plain(result.sentence, "bold green"))
-        for heading in headings[index] if index else ():
-            text.add_row("", _plain(heading, "bold"))
-        if index < len(sentences):
-            text.add_row(str(index + 1), _plain(wording(result.document, index)))
-    verdict = _verdict(f"The sentence fits best {result.places[0]}.", result.warnings)
+    for index, headings in enumerate(view.headings):
+        _add_headings(text, headings if index == 0 else ())
+        if index == best:
+            text.add_row("+", _plain(view.sentence, "bold green"))
+        _add_headings(text, headings if index else ())
+        if index < len(view.sentences):
+            text.add_row(str(index + 1), _plain(view.sentences[index]))
+    verdict = _verdict(f"The sentence fits best {view.places[best][0]}.", view.warnings)
     return Group(verdict, places, _title("Text"), text)
 
 
-def topics(result: "Topics") -> RenderableType:
+def topics(views: Iterable[TopicView]) -> RenderableType:
     """A row for each topic."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name in ("Topic", "Position", "Size"):
         table.add_column(name, justify="right")
     table.add_column("Words", overflow="fold")
     table.add_column("Next", overflow="fold")
-    for topic in result:
-        words, following = ", ".join(topic.words), ", ".join(map(str, topic.successors))
-        table.add_row(
-            str(topic.number), f"{topic.position:.2f}", f"{topic.size:,}", _plain(words), following
-        )
+    for number, words, position, _, size, successors in views:
+        figures = str(number), f"{position:.2f}", f"{size:,}"
+        table.add_row(*figures, _plain(", ".join(words)), successors)
     return table
 
 
-def _marked_text(result: "Explanation", recurring: dict[str, str]) -> Table:
+def _marked_text(view: ExplanationView, recurring: dict[str, str]) -> Table:
     table = _columns(Column(justify="right"), Column(overflow="fold"))
-    for line in lines(result):
+    for index, line in enumerate(view.lines):
         if line.starts_paragraph:
             table.add_row()
-        for heading in line.headings:
-            table.add_row("", _plain(heading, "bold"))
-        if line.weak:
+        _add_headings(table, view.headings[index])
+        if line.follows_weakly:
             table.add_row("", Text("-- weak transition --", "red"))
         sentence = Text()
-        for text, mark in line.pieces:
-            style = "" if mark is None else _ROLE_STYLES[mark.role]
-            recurs = mark is not None and mark.entity in recurring
-            sentence.append(printable(text), f"{style} underline" if recurs else style)
-        table.add_row(Text(str(line.number), "bold yellow" if line.suggestion else "dim"), sentence)
+        for text, entity, role in line.pieces:
+            style = _ROLE_STYLES.get(role, "")
+            sentence.append(one_line(text), f"{style} underline" if entity in recurring else style)
+        table.add_row(Text(str(index + 1), "bold yellow" if line.advice else "dim"), sentence)
         if topic := line.topic:
             label = f"topic {topic.number}, usually {topic.stage}: {', '.join(topic.words[:4])}"
             table.add_row("", _plain(f"[{label}]", "dim"))
-        if line.suggestion:
-            table.add_row("", Text(f"^ {line.suggestion}.", "yellow"))
-    for heading in headings_before(result.document)[len(result.document)]:
-        table.add_row("", _plain(heading, "bold"))
+        if line.advice:
+            table.add_row("", Text(f"^ {line.advice}.", "yellow"))
+    _add_headings(table, view.headings[-1])
     return table
+
+
+def _add_headings(table: Table, headings: Iterable[str]) -> None:
+    for heading in headings:
+        table.add_row("", _plain(heading, "bold"))
 
 
 @dataclass(frozen=True)
@@ -144,7 +124,7 @@ def _verdict(text: str, warnings: tuple[str, ...]) -> Text:
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    return Text(one_line(text), style)
 
 
 def _title(title: str, note: str = "") -> Text:
