@@ -157,10 +157,10 @@ def _trace_row(
 ) -> list[float]:
     log_joint = float(info.log_grid) + _log_transitions(chain, transitions)
     for model in range(WORD_MODELS):
-        own = corpus.word_model == model
-        tables = np.asarray(chain.latent.tables)[own]
+        members = corpus.word_model == model
+        tables = np.asarray(chain.latent.tables)[members]
         log_joint += pitman_yor.log_joint(
-            customers[own], tables, float(corpus.concentrations[model])
+            customers[members], tables, float(corpus.concentrations[model])
         )
     topics = float(np.count_nonzero(np.delete(info.departures, BOUNDARY_STATE)))
     return [log_joint, topics, float(chain.alpha), float(chain.gamma), float(info.acceptance)]

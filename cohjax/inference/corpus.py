@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from cohjax.inference.block_grid import BlockGrid, find_contenders, pack
-from cohjax.inference.block_words import BlockWords
-from cohjax.inference.blocks import Places, round_up
+from cohjax.inference.layout.grid import BlockGrid, find_contenders, pack
+from cohjax.inference.layout.places import Places, round_up
+from cohjax.inference.layout.words import BlockWords
 from cohjax.inference.observations import AnyArray, Observations, neighbours
 
 

@@ -18,11 +18,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from cohjax.inference import hdp
 from cohjax.inference.corpus import Block, Corpus
-from cohjax.inference.grid_moves import GridCounts, GridMove, add_events
-from cohjax.inference.word_moves import Seating, WordMove
+from cohjax.inference.moves.grid import GridCounts, GridMove, add_events
+from cohjax.inference.moves.words import Seating, WordMove
 from cohjax.numerics import cells, noise
 from cohjax.numerics.hmm import BOUNDARY_STATE
-from cohjax.numerics.special import quick_log
+from cohjax.numerics.special import draw_categorical
 
 
 class TopicState(NamedTuple):
@@ -65,7 +65,7 @@ class Counts(NamedTuple):
     chances: Float[Array, "keys states"]
 
 
-class _Carry(NamedTuple):
+class _SweepState(NamedTuple):
     topics: Int[Array, " sentences+1"]
     transitions: Float[Array, "states states"]
     seating: Seating
@@ -147,12 +147,12 @@ def sweep(
     alpha, gamma = jnp.float32(alpha), jnp.float32(gamma)
     corpus = jax.tree.map(jnp.asarray, corpus)  # NumPyro closes over it, as NumPy arrays.
 
-    def move(index: Int[Array, ""], carry: _Carry) -> _Carry:
+    def move(index: Int[Array, ""], carry: _SweepState) -> _SweepState:
         seed = noise.branch(blocks_seed, index)
         return _move_block(seed, carry, _block(corpus, index), corpus, alpha, gamma)
 
     by_lane = jnp.zeros(corpus.blocks.sentence.shape[1], jnp.float32)
-    carry = _Carry(
+    carry = _SweepState(
         state.topics,
         counts.transitions,
         Seating.draw(corpus_seed, corpus, counts.customers, state.tables),
@@ -179,62 +179,57 @@ def sweep(
 
 def _move_block(
     seed: noise.Seed,
-    carry: _Carry,
+    carry: _SweepState,
     block: Block,
     corpus: Corpus,
     alpha: Float[Array, ""],
     gamma: Float[Array, ""],
-) -> _Carry:
-    lanes, states = len(block.sentence), jnp.arange(len(carry.weights))
-    for_accept, for_stick = noise.uniform(seed, 0, 2, lanes)
+) -> _SweepState:
+    """Move each sentence of a block by one Metropolis-Hastings step."""
+    lanes, states = jnp.arange(len(block.sentence)), jnp.arange(len(carry.weights))
+    for_accept, for_stick = noise.uniform(seed, 0, 2, len(lanes))
+
+    # 1. Take each sentence's counts out of its old topic.
     old, before, after = (
         cells.rows(carry.topics, side) for side in (block.sentence, block.before, block.after)
     )
     words = WordMove(noise.branch(seed, 1), carry.seating, corpus, block.words, old)
     grid = GridMove(carry.grid, corpus, block.grid, old)
 
-    # Propose a topic. The first free state stands for all the topics not yet born.
+    # 2. Propose topic k in proportion to p(words | k) p(grid | k) p(k | before) p(after | k).
+    # The first free state stands for all the topics not yet born.
     free = carry.weights == 0
     unborn = free & (states == free.argmax())
     weights = jnp.where(unborn, carry.unused_weight, carry.weights)
     between = jax.vmap(partial(hdp.log_between, carry.transitions, weights, alpha))
     log_grid = grid.log_proposal()
     logits = words.log_proposal() + log_grid + between(before, old, after)
-    new = _draw(noise.branch(seed, 2), logits)
+    new = draw_categorical(noise.branch(seed, 2), logits)
 
+    # 3. Seat the words there, and accept by the ratio of the true probabilities to the proposal's.
     opened, log_ratio = words.seat(new)
-    accepted = jnp.log(for_accept) < log_ratio + grid.log_correction(new)
-    accepted &= block.sentence > 0
+    accepted = (jnp.log(for_accept) < log_ratio + grid.log_correction(new)) & (block.sentence > 0)
 
-    # A block bears at most one topic, which breaks its weight off the unused stick.
+    # 4. A block bears at most one topic, which takes a Beta(1, gamma) share of the unused weight.
     births = accepted & unborn[new]
-    accepted &= ~births | (jnp.arange(lanes) == births.argmax())
+    accepted &= ~births | (lanes == births.argmax())
     stick = births.any() * carry.unused_weight * jnp.maximum(1 - for_stick[0] ** (1 / gamma), 1e-7)
 
+    # 5. Move the counts of the accepted sentences.
     both, signs = jnp.stack([old, new]), jnp.array([[-1.0], [1.0]], jnp.float32) * accepted
     transitions = cells.add(carry.transitions, before, both, signs)
     topic = jnp.where(accepted, new, old)
-    return _Carry(
-        carry.topics.at[block.sentence].set(topic),
-        cells.add(transitions, both, after, signs),
-        words.moved(new, opened, accepted),
-        add_events(carry.grid, corpus, block.grid, new != old, both, signs),
-        carry.weights + unborn * stick,
-        jnp.maximum(carry.unused_weight - stick, 1e-20),
-        carry.log_grid + log_grid[jnp.arange(lanes), topic],
-        carry.accepted + accepted,
-        carry.overflowed | (free.sum() < 2),
+    return _SweepState(
+        topics=carry.topics.at[block.sentence].set(topic),
+        transitions=cells.add(transitions, both, after, signs),
+        seating=words.moved(new, opened, accepted),
+        grid=add_events(carry.grid, corpus, block.grid, new != old, both, signs),
+        weights=carry.weights + unborn * stick,
+        unused_weight=jnp.maximum(carry.unused_weight - stick, 1e-20),
+        log_grid=carry.log_grid + log_grid[lanes, topic],
+        accepted=carry.accepted + accepted,
+        overflowed=carry.overflowed | (free.sum() < 2),
     )
-
-
-def _draw(seed: noise.Seed, logits: Float[Array, "lanes states"]) -> Int[Array, " lanes"]:
-    """The Gumbel-max trick, with noise that does not depend on the room for states."""
-    lanes, states = logits.shape
-    uniform = jax.vmap(lambda lane: noise.uniform(seed, lane, states))(jnp.arange(lanes))
-    noisy = cells.apart(logits - quick_log(-quick_log(uniform)))
-    # On a CPU, two maxima are far quicker than `argmax`.
-    is_best = noisy == cells.apart(noisy.max(axis=1, keepdims=True))
-    return (is_best * jnp.arange(states, dtype=jnp.float32)).max(axis=1).astype(jnp.int32)
 
 
 def _block(corpus: Corpus, index: Int[Array, ""]) -> Block:

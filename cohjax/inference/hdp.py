@@ -5,23 +5,19 @@ concentration alpha. The weights are a stick-breaking process with concentration
 a sequence is one more dish of that process.
 """
 
-from typing import TypeVar
-
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Int
 
 from cohjax.numerics import cells, noise
+from cohjax.numerics.cells import Values
 from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.numerics.special import draw_gamma, log_rising, quick_log
 
-_Counts = TypeVar("_Counts", np.ndarray, Array)
-
 
 def transition_probability(
-    count: _Counts, departures: _Counts, weight: _Counts, alpha: _Counts | float
-) -> _Counts:
-    """The predictive probability of a transition, given its count and that of its whole row."""
+    count: Values, departures: Values, weight: Values, alpha: Values | float
+) -> Values:
+    """The predictive probability of a transition: (n(j, k) + alpha beta(k)) / (n(j) + alpha)."""
     return (count + alpha * weight) / (departures + alpha)
 
 
@@ -51,8 +47,8 @@ def draw_dish_tables(
     sizes = counts.T.astype(jnp.int32)
     starts = sizes.cumsum() - sizes.ravel()
     cell = jnp.repeat(jnp.arange(sizes.size), sizes.ravel(), total_repeat_length=most)
-    earlier, own_prior = jnp.arange(most) - starts[cell], prior[cell // len(prior)]
-    opens = noise.uniform(seed, 0, most) * (own_prior + earlier) <= own_prior
+    earlier, dish_prior = jnp.arange(most) - starts[cell], prior[cell // len(prior)]
+    opens = noise.uniform(seed, 0, most) * (dish_prior + earlier) <= dish_prior
     so_far = jnp.pad(opens.cumsum(), (1, 0))[sizes.sum(axis=1).cumsum()]
     return jnp.diff(so_far, prepend=0).astype(jnp.float32)
 
@@ -67,10 +63,10 @@ def log_between(
 ) -> Float[Array, " states"]:
     """The log probability of the two transitions through each state, in place of the current."""
     states = jnp.arange(len(weights))
-    own, repeats = states == current, states == before
-    into = counts[before] - own - (before == current) * (states == after)
-    onward = cells.rows(cells.apart(counts.T), after) - own - (after == current) * repeats
-    departures = cells.apart(counts.sum(axis=1)) - own - repeats
+    removed, repeats = states == current, states == before
+    into = counts[before] - removed - (before == current) * (states == after)
+    onward = cells.rows(cells.unfused(counts.T), after) - removed - (after == current) * repeats
+    departures = cells.unfused(counts.sum(axis=1)) - removed - repeats
     # The second transition is drawn with the first one already counted.
     first = transition_probability(into, departures[before], weights, alpha)
     second = transition_probability(

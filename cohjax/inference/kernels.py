@@ -5,6 +5,7 @@ Both kernels are blocks for `numpyro.infer.Gibbs`, so they compose with any othe
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -195,11 +196,7 @@ def random_walk(
 
 def topic_sampler(start: gibbs.TopicState, counts: gibbs.Counts | None = None) -> Gibbs:
     """The whole sampler: topics by Gibbs, then the concentrations by Metropolis."""
-    states = len(start.dish_tables)
-
-    def model(corpus: Corpus) -> None:
-        concentration_model(corpus, states=states)
-
+    model = partial(concentration_model, states=len(start.dish_tables))
     return Gibbs(
         [(TopicGibbs(start, counts), TopicGibbs.SITES), (Metropolis(model), ["alpha", "gamma"])]
     )

@@ -33,7 +33,7 @@ class Chances(NamedTuple):
         sentence: The sentence: its index in `Observations`, and its lane in a block.
         key: The number of the context and word. Key 0 stands for all that only one sentence has.
         slot: The kind of slot.
-        rivals: How many entities with this key competed for the slot. Zero in the naive grid.
+        competitors: How many entities with this key competed for the slot. Zero in the naive grid.
         hits: How many took the role.
         chances: How many chances they had.
         prior: The rate of hits to back off to.
@@ -42,7 +42,7 @@ class Chances(NamedTuple):
     sentence: Int[AnyArray, "*events"]
     key: Int[AnyArray, "*events"]
     slot: Int[AnyArray, "*events"]
-    rivals: Float[AnyArray, "*events"]
+    competitors: Float[AnyArray, "*events"]
     hits: Float[AnyArray, "*events"]
     chances: Float[AnyArray, "*events"]
     prior: Float[AnyArray, "*events"]

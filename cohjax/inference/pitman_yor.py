@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, UInt
 
 from cohjax.numerics import cells, noise
+from cohjax.numerics.cells import Values
 from cohjax.numerics.special import draw_gamma
 
 DISCOUNT = 0.5
@@ -25,21 +26,20 @@ MAX_COPIES = 32
 # A turn of a loop costs more than its arithmetic.
 _COPIES_A_TURN = 4
 
-_Counts = TypeVar("_Counts", np.ndarray, Array)
 _State = TypeVar("_State")
 
 
-def word_mass(customers: _Counts, tables: _Counts, backoff: _Counts | float) -> _Counts:
-    """The probability of a word, times the topic's concentration plus all its customers."""
+def word_mass(customers: Values, tables: Values, backoff: Values | float) -> Values:
+    """The numerator c - d t + (theta + d T) G(w) of a word's probability, over theta + C."""
     return customers - DISCOUNT * tables + backoff
 
 
-def new_table_mass(concentration: _Counts | float, all_tables: _Counts) -> _Counts:
-    """The mass that a topic shares out among the words in proportion to the corpus model."""
+def new_table_mass(concentration: Values | float, all_tables: Values) -> Values:
+    """The mass theta + d T, which a topic shares among words in proportion to the corpus model."""
     return concentration + DISCOUNT * all_tables
 
 
-def corpus_masses(tables: _Counts) -> tuple[_Counts, _Counts]:
+def corpus_masses(tables: Values) -> tuple[Values, Values]:
     """The Dirichlet posterior of the corpus model, given all topics' tables for each word.
 
     Returns the parameter of each word, and that of all unseen words together.
@@ -62,8 +62,8 @@ def closes_table(customers: Float[Array, " words"], tables: Float[Array, " words
     return jnp.where(customers > 1, (tables - 1) / (2 * customers - tables - 1), 1.0)
 
 
-def later_mass(mass: _Counts | float, copies: _Counts) -> _Counts:
-    """For proposals: roughly the mass that each of a word's copies meets, after the first."""
+def later_mass(mass: Values | float, copies: Values) -> Values:
+    """Roughly the mass that each copy of a word meets after the first. Proposals use it."""
     return mass + 0.35 * copies
 
 
@@ -143,7 +143,7 @@ def log_surplus(
 def _seat_each_copy(visit: Callable[..., Seats], repeats: int, *given: Array) -> Seats:
     """Visit every word's first copy, and then the later ones. `given` starts with the copies."""
     empty = Seats(jnp.zeros_like(given[0]), jnp.zeros(given[0].shape, jnp.uint32))
-    seats = jax.tree.map(cells.apart, visit(jnp.int32(0), empty, *given))
+    seats = jax.tree.map(cells.unfused, visit(jnp.int32(0), empty, *given))
     few, few_given = jax.tree.map(lambda array: array[:repeats], (seats, given))
     few = _for_later_copies(lambda step, few: visit(step, few, *few_given), few_given[0], few)
     return jax.tree.map(lambda whole, part: whole.at[:repeats].set(part), seats, few)

@@ -5,11 +5,16 @@ Indices must be in range and not negative: nothing checks them.
 
 from collections.abc import Iterable
 from functools import reduce
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Float, Int, Shaped
+
+# For formulas that serve both NumPy on the host and JAX in a compiled program.
+Values = TypeVar("Values", np.ndarray, Array)
 
 _UNCHECKED = "promise_in_bounds"
 
@@ -30,7 +35,7 @@ def get(
     table: Float[Array, "rows columns"], row: Int[Array, "*#batch"], column: Int[Array, "*#batch"]
 ) -> Float[Array, "*batch"]:
     """`table[row, column]`."""
-    return apart(rows(table.ravel(), row * table.shape[1] + column))
+    return unfused(rows(table.ravel(), row * table.shape[1] + column))
 
 
 def add(
@@ -56,7 +61,7 @@ def add_up(parts: Iterable[Float[Array, "*shape"]]) -> Float[Array, "*shape"]:
     return reduce(jnp.add, parts)
 
 
-def apart(values: Shaped[Array, "*shape"]) -> Shaped[Array, "*shape"]:
+def unfused(values: Shaped[Array, "*shape"]) -> Shaped[Array, "*shape"]:
     """The same values, computed in a loop of their own.
 
     On a CPU, XLA fuses a look-up with the arithmetic around it, and then vectorises neither. It

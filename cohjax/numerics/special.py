@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from cohjax.numerics import noise
+from cohjax.numerics import cells, noise
 
 # Stirling's series is accurate to float32 from here on.
 _SHIFT = 4
@@ -44,6 +44,16 @@ def log_rising(x: ArrayLike, n: ArrayLike) -> Float[Array, "..."]:
     return shifted - sum(
         jnp.log((1 + n / (x + i)) * (1 + n / (x + i + 1))) for i in range(0, _SHIFT, 2)
     )
+
+
+def draw_categorical(seed: noise.Seed, logits: Float[Array, "rows classes"]) -> Int[Array, " rows"]:
+    """Draw a class for each row by Gumbel-max. Padding the classes does not change the noise."""
+    rows, classes = logits.shape
+    uniform = jax.vmap(lambda row: noise.uniform(seed, row, classes))(jnp.arange(rows))
+    noisy = cells.unfused(logits - quick_log(-quick_log(uniform)))
+    # On a CPU, two maxima are far quicker than `argmax`.
+    is_best = noisy == cells.unfused(noisy.max(axis=1, keepdims=True))
+    return (is_best * jnp.arange(classes, dtype=jnp.float32)).max(axis=1).astype(jnp.int32)
 
 
 def draw_gamma(seed: noise.Seed, shape: Float[Array, "*batch"]) -> Float[Array, "*batch"]:

@@ -211,11 +211,11 @@ def _weigh_by_grid(
     slots: np.ndarray,
 ) -> None:
     """Multiply each topic's odds by the probability of the sentence's known entities."""
-    _, keys, kinds, rivals, hits, _, priors = text.events
+    _, keys, kinds, competitors, hits, _, priors = text.events
     all_hits, all_chances, theta = counts.hits, counts.chances, np.float32(text.grid_concentration)
     totals[:], slots[:] = 0, 0
     for i in range(text.event_starts[sentence - 1], text.event_starts[sentence]):
-        key, kind, weight, prior = keys[i], kinds[i], rivals[i], theta * priors[i]
+        key, kind, weight, prior = keys[i], kinds[i], competitors[i], theta * priors[i]
         for k in range(active):
             totals[kind, k] += weight * (all_hits[key, k] + prior) / (all_chances[key, k] + theta)
         for _ in range(int(hits[i])):

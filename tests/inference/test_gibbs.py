@@ -18,8 +18,8 @@ from scipy.special import gammaln
 
 from cohjax.inference import gibbs, hdp
 from cohjax.inference.corpus import deal
-from cohjax.inference.grid_moves import GridCounts, GridMove
 from cohjax.inference.kernels import Metropolis, topic_sampler
+from cohjax.inference.moves.grid import GridCounts, GridMove
 from cohjax.inference.observations import Chances, Observations, Words
 from cohjax.models.topic_corpus import TopicCorpus
 from cohjax.numerics.special import draw_gamma, log_rising, quick_log
@@ -129,7 +129,7 @@ def test_the_corrected_grid_term_leaves_out_the_sentences_own_counts(relaxed):
 
     proposal, correction = propose(corpus, topics)
     if relaxed:
-        assert block.grid.contenders.rivals.any() and np.abs(correction).max() > 0.01
+        assert block.grid.contenders.competitors.any() and np.abs(correction).max() > 0.01
 
     prior = plain.context_rate(documents, relaxed)
     rows = [(plain.columns_of(document), row) for document in documents for row in range(5)]

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from cohjax.inference import pitman_yor
-from cohjax.inference.block_words import BlockWords
 from cohjax.inference.corpus import Corpus
+from cohjax.inference.layout.words import BlockWords
 from cohjax.inference.observations import WORD_MODELS
 from cohjax.numerics import cells, noise
 from cohjax.numerics.precision import EXACT
@@ -91,12 +91,12 @@ class WordMove:
         """Roughly the log probability of each sentence's words under each topic."""
         words, seating = self._words, self._seating
         concentrations = self._corpus.concentrations[:, None]
-        new_table = cells.apart(_new_table(concentrations, seating.all_tables))
+        new_table = cells.unfused(_new_table(concentrations, seating.all_tables))
         model = cells.rows(self._corpus.word_model, words.form_word)
         backoff = cells.rows(new_table, model) * cells.rows(seating.base, words.form_word)[:, None]
         seated = cells.rows(seating.masses, words.form_word)
         mass = jnp.where(seated > 0, seated, 0) + backoff + (words.form_extra[:, None] + _TINY)
-        log_forms = cells.apart(quick_log(mass))
+        log_forms = cells.unfused(quick_log(mass))
         log_bundles = cells.add_up(cells.rows(log_forms, form) for form in words.token_form)
         totals = concentrations + seating.all_customers
         lengths = words.lengths.reshape(WORD_MODELS, -1, 1)
@@ -109,7 +109,7 @@ class WordMove:
         log_bags = self._sum_bags(jnp.where(words.copies > 0, quick_log(mass) + log_later, 0))
         log_old = _sum_models(log_bags - _log_midpoint(self._in_old.total, words.lengths))
         is_old = jnp.arange(log_others.shape[1]) == self._old[:, None]
-        return jnp.where(is_old, cells.apart(log_old)[:, None], log_others)
+        return jnp.where(is_old, cells.unfused(log_old)[:, None], log_others)
 
     def seat(
         self, new: Int[Array, " lanes"]
@@ -127,7 +127,7 @@ class WordMove:
         )
 
         def both(old: Array, new: Array) -> Array:
-            return cells.apart(jnp.stack([old, new]))
+            return cells.unfused(jnp.stack([old, new]))
 
         old_surplus, new_surplus = pitman_yor.log_surplus(
             both(self._in_old.word[:repeats], in_new.word[:repeats]),
@@ -139,7 +139,7 @@ class WordMove:
         totals = both(self._in_old.total, in_new.total)
         log_held = log_rising(steps, tables) - tables * jnp.log(steps)
         log_held += _log_midpoint(totals, words.lengths) - log_rising(totals, words.lengths)
-        old_held, new_held = cells.apart(log_held)
+        old_held, new_held = cells.unfused(log_held)
         gains = cells.add_rows(new_held - old_held, words.bag[:repeats], new_surplus - old_surplus)
         return taken.tables, _sum_models(gains)
 
@@ -153,26 +153,26 @@ class WordMove:
         words = self._words
         masses, tables, all_customers, all_tables, base = self._seating
         moves = self._for_words(accepted)
-        for sign, topics, own in ((-1.0, self._old, self._left.tables), (1.0, new, opened)):
-            topic, mass = self._for_words(topics), pitman_yor.word_mass(words.copies, own, 0)
+        for sign, topics, used in ((-1.0, self._old, self._left.tables), (1.0, new, opened)):
+            topic, mass = self._for_words(topics), pitman_yor.word_mass(words.copies, used, 0)
             masses = cells.add(masses, words.word, topic, sign * moves * mass)
-            tables = cells.add(tables, words.word, topic, sign * moves * own)
+            tables = cells.add(tables, words.word, topic, sign * moves * used)
             topic, signs = _for_bags(topics), sign * _for_bags(accepted)
             all_customers = cells.add(all_customers, self._model, topic, signs * words.lengths)
-            all_tables = cells.add(all_tables, self._model, topic, signs * self._sum_bags(own))
+            all_tables = cells.add(all_tables, self._model, topic, signs * self._sum_bags(used))
         return Seating(masses, tables, all_customers, all_tables, base)
 
     def _masses_in(self, topics: Int[Array, " lanes"], is_old: Bool[Array, " lanes"]) -> _Masses:
         words, seating = self._words, self._seating
-        cell, own = (self._model, _for_bags(topics)), _for_bags(is_old)
+        cell, left = (self._model, _for_bags(topics)), _for_bags(is_old)
         concentration = self._corpus.concentrations[self._model]
-        total = concentration + seating.all_customers[cell] - own * words.lengths
-        all_tables = seating.all_tables[cell] - own * self._all_left
-        new_table = cells.apart(_new_table(concentration, all_tables))
+        total = concentration + seating.all_customers[cell] - left * words.lengths
+        all_tables = seating.all_tables[cell] - left * self._all_left
+        new_table = cells.unfused(_new_table(concentration, all_tables))
         base = cells.rows(seating.base, words.word)
-        backoff = cells.apart(cells.rows(new_table, words.bag) * base + _TINY)
-        (customers, tables), own = self._counts_in(topics), self._for_words(is_old)
-        customers, tables = customers - own * words.copies, tables - own * self._left.tables
+        backoff = cells.unfused(cells.rows(new_table, words.bag) * base + _TINY)
+        (customers, tables), left = self._counts_in(topics), self._for_words(is_old)
+        customers, tables = customers - left * words.copies, tables - left * self._left.tables
         return _Masses(pitman_yor.word_mass(customers, tables, backoff), backoff, new_table, total)
 
     def _counts_in(
@@ -197,7 +197,7 @@ def _sum_models(values: Float[Array, " bags"]) -> Float[Array, " lanes"]:
 
 
 def _log_midpoint(start: Array, length: Array) -> Array:
-    """Stands in for `log_rising` in proposals."""
+    """n log(x + (n - 1) / 2), which approximates `log_rising(x, n)` in proposals."""
     return length * quick_log(start + (length - 1).clip(0) / 2)
 
 

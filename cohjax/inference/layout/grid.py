@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from cohjax.inference import SLOT_ROLES
-from cohjax.inference.blocks import Places, bundle, round_up
+from cohjax.inference.layout.places import Places, bundle, round_up
 from cohjax.inference.observations import AnyArray, Chances
 
 _BUNDLE = 4
@@ -43,14 +43,15 @@ class BlockGrid(NamedTuple):
         """Lay out a corpus's events."""
         slot, slots = slot_of(events), len(places.block) * SLOT_ROLES
 
-        def stack(owner: np.ndarray, own: Sequence[np.ndarray]) -> Chances:
-            return Chances(*places.stack(places.block[owner], [places.lane[own[0]], *own[1:]]))
+        def stack(owner: np.ndarray, columns: Sequence[np.ndarray]) -> Chances:
+            lane = places.lane[columns[0]]
+            return Chances(*places.stack(places.block[owner], [lane, *columns[1:]]))
 
         (hit,) = np.nonzero(events.hits > 0)
         hit = hit[np.argsort(events.key[hit], kind="stable")]
         hits = [column[hit] for column in events]
-        groups, contenders = bundle(slot[contends], [own[contends] for own in events], _BUNDLE)
-        rest = np.bincount(slot, ~contends * events.rivals * events.prior, slots).astype(float)
+        groups, contenders = bundle(slot[contends], [field[contends] for field in events], _BUNDLE)
+        rest = np.bincount(slot, ~contends * events.competitors * events.prior, slots).astype(float)
         bundles = -(-np.bincount(slot, minlength=slots) // _BUNDLE)
         bundles = places.by_lane(bundles.reshape(-1, SLOT_ROLES).sum(axis=1))
         return cls(
@@ -71,7 +72,7 @@ def find_contenders(events: Chances, concentration: float) -> Bool[np.ndarray, "
     """Whether each event's key has counts enough to take its rate far from the prior."""
     hits = np.bincount(events.key, events.hits)[events.key]
     chances = np.bincount(events.key, events.chances)[events.key]
-    sway = events.rivals * np.maximum(hits, events.prior * chances) / concentration
+    sway = events.competitors * np.maximum(hits, events.prior * chances) / concentration
     return (events.key > 0) & (sway > _CONTENDER_SWAY)
 
 

@@ -36,13 +36,13 @@ class Places(NamedTuple):
             members = members[np.argsort(-work[members].sum(axis=1), kind="stable")]
             loads = np.zeros((-(-len(members) // lanes), work.shape[1]))
             for turn in range(lanes):
-                hand = members[turn * len(loads) : (turn + 1) * len(loads)]
+                dealt = members[turn * len(loads) : (turn + 1) * len(loads)]
                 # Blocks are padded to the fullest, so even out each kind of work by turns.
                 kind = turn % work.shape[1]
-                takers = np.argsort(loads[:, kind], kind="stable")[: len(hand)]
-                hand = hand[np.argsort(-work[hand, kind], kind="stable")]
-                block[hand], lane[hand] = used + takers, turn
-                loads[takers] += work[hand]
+                lightest = np.argsort(loads[:, kind], kind="stable")[: len(dealt)]
+                dealt = dealt[np.argsort(-work[dealt, kind], kind="stable")]
+                block[dealt], lane[dealt] = used + lightest, turn
+                loads[lightest] += work[dealt]
             used += len(loads)
         numbers = _spread(np.arange(len(work)) + 1, (block, lane), (round_up(used), lanes))
         return cls(block, lane, numbers)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from cohjax.inference.blocks import Places, bundle, ranks, round_up
+from cohjax.inference.layout.places import Places, bundle, ranks, round_up
 from cohjax.inference.observations import WORD_MODELS, AnyArray, Words
 from cohjax.inference.pitman_yor import MAX_COPIES, later_mass
 
@@ -50,7 +50,7 @@ class BlockWords(NamedTuple):
         owner, word, copies = (column[order] for column in words)
         copies, block = np.minimum(copies, MAX_COPIES), places.block[owner]
         bag = word_model[word] * lanes + places.lane[owner]
-        own_bag, own_word, own_copies = places.stack(block, (bag, word, copies))
+        block_bag, block_word, block_copies = places.stack(block, (bag, word, copies))
         lengths = np.zeros((blocks, WORD_MODELS * lanes), np.float32)
         np.add.at(lengths, (block, bag), copies)
 
@@ -63,10 +63,10 @@ class BlockWords(NamedTuple):
         form_word, form_extra = places.stack(form_block, (form_word, later_mass(0, form_copies)))
         owner, (form,) = bundle(owner[tokens], [1 + ranks(form_block)[form]], _BUNDLE)
         return cls(
-            own_bag,
-            own_word,
-            own_copies,
-            own_copies[:, : round_up((own_copies > 1).sum(axis=1).max())],
+            block_bag,
+            block_word,
+            block_copies,
+            block_copies[:, : round_up((block_copies > 1).sum(axis=1).max())],
             lengths,
             np.insert(form_word, 0, len(word_model) - 1, axis=1),
             np.insert(form_extra, 0, 1, axis=1),

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from cohjax.inference.block_grid import BlockGrid, slot_of, unpack
 from cohjax.inference.corpus import Corpus
+from cohjax.inference.layout.grid import BlockGrid, slot_of, unpack
 from cohjax.inference.lexical_grid import hit_rate
 from cohjax.inference.observations import Chances
 from cohjax.numerics import cells
@@ -31,18 +31,20 @@ class GridMove:
         self, counts: GridCounts, corpus: Corpus, block: BlockGrid, old: Int[Array, " lanes"]
     ) -> None:
         self._counts, self._corpus, self._block, self._old = counts, corpus, block, old
-        layers = [Chances(*row) for row in zip(*block.contenders, strict=True)]
-        topic = cells.rows(old, layers[0].sentence)
-        weights = cells.add_up(own.rivals[:, None] * self._rates(own, topic) for own in layers)
+        rows = [Chances(*row) for row in zip(*block.contenders, strict=True)]
+        topic = cells.rows(old, rows[0].sentence)
+        weights = cells.add_up(row.competitors[:, None] * self._rates(row, topic) for row in rows)
         rest = jnp.broadcast_to(block.rest[:, None], (len(block.rest), weights.shape[1]))
-        self._totals = cells.add_rows(rest, slot_of(layers[0]), weights)
+        self._totals = cells.add_rows(rest, slot_of(rows[0]), weights)
 
     def log_proposal(self) -> Float[Array, "lanes states"]:
         """Roughly the log probability of each sentence's known entities under each topic."""
         hits = self._block.hits
-        totals = jnp.where(hits.rivals[:, None] > 0, cells.rows(self._totals, slot_of(hits)), 1)
+        totals = jnp.where(
+            hits.competitors[:, None] > 0, cells.rows(self._totals, slot_of(hits)), 1
+        )
         # In a short loop of their own, the cache misses for rare keys overlap.
-        rates = cells.apart(self._rates(hits, cells.rows(self._old, hits.sentence)))
+        rates = cells.unfused(self._rates(hits, cells.rows(self._old, hits.sentence)))
         log_shares = hits.hits[:, None] * quick_log(rates / totals + 1e-30)
         return cells.sums(log_shares, hits.sentence, len(self._old))
 
@@ -51,29 +53,31 @@ class GridMove:
         hits, slots = self._block.hits, len(self._block.rest)
         both, is_old = jnp.stack([self._old, new]), jnp.array([1.0, 0.0], jnp.float32)
 
-        def weigh(events: Chances, totals: Float[Array, "2 slots"]) -> Float[Array, "2 slots"]:
+        def add_weights(
+            events: Chances, totals: Float[Array, "2 slots"]
+        ) -> Float[Array, "2 slots"]:
             topics = cells.rows(both.T, events.sentence[0]).T[:, None]
             rates = self._rate(
                 events,
                 lambda table, key: cells.get(table, key, topics),
-                lambda own: is_old[:, None, None] * own,
+                lambda count: is_old[:, None, None] * count,
             )
-            weights = cells.add_up((events.rivals * rates).swapaxes(0, 1))
+            weights = cells.add_up((events.competitors * rates).swapaxes(0, 1))
             return cells.add(totals, jnp.arange(2)[:, None], slot_of(events)[0], weights)
 
         moves = new != self._old
         empty = jnp.zeros((2, slots), jnp.float32)
-        exact = _visit_events(weigh, empty, self._corpus, self._block, moves)
+        exact = _visit_events(add_weights, empty, self._corpus, self._block, moves)
         proposed = cells.get(self._totals, slot_of(hits), cells.rows(both.T, hits.sentence).T)
         old_error, new_error = proposed / cells.rows(exact.T, slot_of(hits)).T
-        matters = (hits.rivals > 0) & cells.rows(moves, hits.sentence)
+        matters = (hits.competitors > 0) & cells.rows(moves, hits.sentence)
         gains = hits.hits * jnp.log(jnp.where(matters, new_error / old_error, 1))
         return cells.sums(gains, hits.sentence, len(new))
 
     def _rates(self, events: Chances, old: Int[Array, " events"]) -> Float[Array, "events states"]:
         is_old = jnp.arange(self._counts.hits.shape[1]) == old[:, None]
         events = events._replace(prior=events.prior[:, None])
-        return self._rate(events, cells.rows, lambda own: jnp.where(is_old, own[:, None], 0))
+        return self._rate(events, cells.rows, lambda count: jnp.where(is_old, count[:, None], 0))
 
     def _rate(
         self,
@@ -81,10 +85,10 @@ class GridMove:
         look_up: Callable[[Array, Array], Array],
         spread: Callable[[Array], Array],
     ) -> Array:
-        """`hit_rate` of the counts that `look_up` finds, less own ones as `spread` lays out."""
+        """`hit_rate` from the counts that `look_up` reads, without the events' own counts."""
         hits, chances = (
-            look_up(table, jnp.minimum(events.key, len(table) - 1)) - spread(_counted(events, own))
-            for table, own in zip(self._counts, (events.hits, events.chances), strict=True)
+            look_up(table, jnp.minimum(events.key, len(table) - 1)) - spread(_counted(events, n))
+            for table, n in zip(self._counts, (events.hits, events.chances), strict=True)
         )
         return hit_rate(hits, chances, events.prior, self._corpus.grid_concentration)
 
@@ -100,7 +104,7 @@ def add_events(
     """Add the events of the chosen sentences to these topics, times these signs."""
 
     def add(table: Array, lane: Array, key: Array, amounts: Array) -> Array:
-        topic, sign = (cells.rows(own.T, lane).T[:, None] for own in (topics, signs * chosen))
+        topic, sign = (cells.rows(rows.T, lane).T[:, None] for rows in (topics, signs * chosen))
         return cells.add(table, key, topic, sign * amounts)
 
     def add_chances(events: Chances, table: Array) -> Array:
@@ -131,11 +135,11 @@ def _visit_events(
         )
         index = cells.rows(block.first_bundle + sizes - ends, lane) + place
         index = jnp.where(place < ends[-1], index, len(corpus.events) - 1)
-        return visit(unpack(cells.apart(cells.rows(corpus.events, index)), lane), state)
+        return visit(unpack(cells.unfused(cells.rows(corpus.events, index)), lane), state)
 
     return jax.lax.fori_loop(0, -(-ends[-1] // batch), visit_batch, state)
 
 
 def _counted(events: Chances, amounts: Float[Array, "*events"]) -> Float[Array, "*events"]:
-    """Key 0 has no counts."""
+    """Zero the amounts of key 0, which stands for keys that only one sentence has."""
     return jnp.where(events.key > 0, amounts, 0)

@@ -1,0 +1,1 @@
+"""How a corpus is laid out in rectangular blocks, once, before any sweep."""
