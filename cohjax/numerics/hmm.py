@@ -1,7 +1,6 @@
-"""Messages of a hidden Markov model whose state 0 is both the start and the end.
+"""Filtering in a hidden Markov model whose state 0 is both the start and the end.
 
-A message is the distribution of the next state, given what has been seen. Leading axes hold
-independent models.
+`predicted_probs` is p(z[t] | y[1..t-1]). Leading axes hold independent models.
 """
 
 import jax
@@ -13,45 +12,39 @@ from cohjax.numerics.precision import EXACT
 # The hidden state that starts and ends every sequence, and emits nothing.
 BOUNDARY_STATE = 0
 
-
-def first_message(
-    transitions: Float[Array, "*chains states states"],
-) -> Float[Array, "*chains states"]:
-    """The message before anything has been seen."""
-    return transitions[..., BOUNDARY_STATE, :]
+ByState = Float[Array, "*chains states"]
+TransitionMatrix = Float[Array, "*chains states states"]
 
 
-def weigh(
-    message: Float[Array, "*chains states"], log_emission: Float[Array, "*chains states"]
-) -> tuple[Float[Array, "*chains states"], Float[Array, "*chains"]]:
-    """The message times the emission's likelihood, as scaled values and the log of their scale."""
-    emitting = (message > 0) & (jnp.arange(message.shape[-1]) != BOUNDARY_STATE)
-    log_emission = jnp.where(emitting, log_emission, -jnp.inf)
-    peak = jax.lax.stop_gradient(log_emission.max(axis=-1))
-    return message * jnp.exp(log_emission - peak[..., None]), peak
+def initial_probs(transition_matrix: TransitionMatrix) -> ByState:
+    """p(z[1]), which is the boundary state's row."""
+    return transition_matrix[..., BOUNDARY_STATE, :]
 
 
-def advance(
-    message: Float[Array, "*chains states"],
-    log_emission: Float[Array, "*chains states"],
-    transitions: Float[Array, "*chains states states"],
+def condition_on(predicted_probs: ByState, log_likelihoods: ByState) -> tuple[ByState, Array]:
+    """p(z[t] | y[1..t-1]) p(y[t] | z[t]), as scaled values and the log of their scale."""
+    emitting = (predicted_probs > 0) & (jnp.arange(predicted_probs.shape[-1]) != BOUNDARY_STATE)
+    log_likelihoods = jnp.where(emitting, log_likelihoods, -jnp.inf)
+    peak = jax.lax.stop_gradient(log_likelihoods.max(axis=-1))
+    return predicted_probs * jnp.exp(log_likelihoods - peak[..., None]), peak
+
+
+def filter_step(
+    predicted_probs: ByState,
+    log_likelihoods: ByState,
+    transition_matrix: TransitionMatrix,
     *,
     viterbi: bool = False,
-) -> tuple[Float[Array, "*chains states"], Float[Array, "*chains"]]:
-    """Take in one observation. Returns the next message and what the log likelihood gains.
-
-    Forward sums over the paths of states, and Viterbi keeps the best.
-    """
-    joint, log_scale = weigh(message, log_emission)
+) -> tuple[ByState, Float[Array, "*chains"]]:
+    """Return p(z[t+1] | y[1..t]) and log p(y[t] | y[1..t-1]). Viterbi takes maxima for sums."""
+    joint, log_scale = condition_on(predicted_probs, log_likelihoods)
     if viterbi:
         total = joint.max(axis=-1)
-        following = (joint[..., :, None] * transitions).max(axis=-2)
+        following = (joint[..., :, None] * transition_matrix).max(axis=-2)
     else:
         total = joint.sum(axis=-1)
-        following = jnp.einsum("...k,...kl->...l", joint, transitions, precision=EXACT)
+        following = jnp.einsum("...k,...kl->...l", joint, transition_matrix, precision=EXACT)
     return following / total[..., None], jnp.log(total) + log_scale
 
 
-def log_end(message: Float[Array, "*chains states"]) -> Float[Array, "*chains"]:
-    """What the log likelihood gains by ending here."""
-    return jnp.log(message[..., BOUNDARY_STATE])
+first_message, weigh, advance = initial_probs, condition_on, filter_step

@@ -30,12 +30,12 @@ _USUAL_KNOWN_TERM = -1.5
 
 
 class GridHmmState(NamedTuple):
-    """The known entities, the last two sentences, and each chain's HMM message."""
+    """The known entities, the last two sentences, and each chain's prediction of the next topic."""
 
     known: Bool[Array, " entities"]
     two_back: Int[Array, ""]
     previous: Int[Array, ""]
-    message: Float[Array, "chains states"]
+    predicted_probs: Float[Array, "chains states"]
 
 
 @pytree
@@ -72,20 +72,20 @@ class GridHmmScorer(Scorer):
     def start(self) -> GridHmmState:
         none = jnp.int32(BOUNDARY)
         known = jnp.zeros(self.roles.shape[-1], bool)
-        return GridHmmState(known, none, none, hmm.first_message(self.transitions))
+        return GridHmmState(known, none, none, hmm.initial_probs(self.transitions))
 
     def step(
         self, state: GridHmmState, sentence: Int[Array, ""]
     ) -> tuple[GridHmmState, Float[Array, ""]]:
         emission = self.log_emission(state.known, state.two_back, state.previous, sentence)
-        message, terms = hmm.advance(
-            state.message, emission, self.transitions, viterbi=self.viterbi
+        predicted_probs, terms = hmm.filter_step(
+            state.predicted_probs, emission, self.transitions, viterbi=self.viterbi
         )
         known = state.known | (self.roles[sentence] > 0)
-        return GridHmmState(known, state.previous, sentence, message), terms.mean()
+        return GridHmmState(known, state.previous, sentence, predicted_probs), terms.mean()
 
     def finish(self, state: GridHmmState) -> Float[Array, ""]:
-        return hmm.log_end(state.message).mean()
+        return jnp.log(state.predicted_probs[:, hmm.BOUNDARY_STATE]).mean()
 
     def log_emission(
         self,
@@ -100,7 +100,7 @@ class GridHmmScorer(Scorer):
         fills = known[entities]
         history = history_of(self.roles[two_back, entities], self.roles[previous, entities])
         row = jnp.where(fills, history * SLOT_ROLES + role, HISTORIES * SLOT_ROLES)
-        own = self.words[sentence] + _sum_rows(self.gains, entities, row)
+        total = self.words[sentence] + _sum_rows(self.gains, entities, row)
 
         if self.recent is None:
             recent = self._correction(two_back, previous)
@@ -108,12 +108,12 @@ class GridHmmScorer(Scorer):
             recent = self.recent[two_back, previous]
         sums = jnp.dot(known.astype(jnp.float32), self.mass[0], precision=EXACT) + recent
         if self.relaxed:
-            for slot_role, total in enumerate(jnp.split(sums, SLOT_ROLES)):
+            for slot_role, mass in enumerate(jnp.split(sums, SLOT_ROLES)):
                 slots = (fills & (role == slot_role)).sum()
-                own -= slots * jnp.log(jnp.maximum(total, _TINY))
+                total -= slots * jnp.log(jnp.maximum(mass, _TINY))
         else:
-            own += sums
-        return own.reshape(self.transitions.shape[:-1])
+            total += sums
+        return total.reshape(self.transitions.shape[:-1])
 
     def tabulated(self) -> "GridHmmScorer":
         """The same scorer with `recent` filled in, if the document is short enough."""

@@ -51,7 +51,7 @@ def score_orders(
         return padded.reshape(-1, block, size.sentences), np.asarray(-(-rows // block), np.int32)
 
     results = map_scorers(_score_blocks, source, documents, arguments)
-    return [scores[: len(own)] for scores, own in zip(results, orders, strict=True)]
+    return [scores[: len(rows)] for scores, rows in zip(results, orders, strict=True)]
 
 
 def _score_blocks(

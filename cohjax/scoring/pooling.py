@@ -1,22 +1,20 @@
 """A grid cut down to what order can change: entities mentioned once are pooled by sentence."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 
+from cohjax.numerics.cells import Values
 from cohjax.scoring.padding import Size, pad_to
 from cohjax.text.document import Role
 from cohjax.text.grid import Grid
-
-_Roles = TypeVar("_Roles", np.ndarray, Array)
 
 # A history is an entity's roles in the two previous sentences. History 0 is the empty one.
 HISTORIES = len(Role) ** 2
 
 
-def history_of(two_back: _Roles, previous: _Roles) -> _Roles:
+def history_of(two_back: Values, previous: Values) -> Values:
     """The index of a pair of roles."""
     return two_back * len(Role) + previous
 
@@ -65,8 +63,8 @@ class PooledGrid:
         pooled = pad_to(table[self.grid.salience > 1], self.size.entities)
         # The histories of a single mention, in units of its role: none, previous, two back.
         reachable = history_of(np.array([0, 0, 1]), np.array([0, 1, 0]))
-        own = self.grid.roles[:, single].max(axis=0, initial=0)[:, None] * reachable
-        sums = self._sum_by_sentence(table[single[:, None], own])
+        histories = self.grid.roles[:, single].max(axis=0, initial=0)[:, None] * reachable
+        sums = self._sum_by_sentence(table[single[:, None], histories])
         self._pools(pooled)[:, Role.OTHER * reachable] = sums
         return pooled
 

@@ -30,11 +30,11 @@ class WeightedScorer(Scorer):
     def step(
         self, state: tuple[State, ...], sentence: Int[Array, ""]
     ) -> tuple[tuple[State, ...], Float[Array, ""]]:
-        steps = [part.step(own, sentence) for part, own in zip(self.parts, state, strict=True)]
-        return tuple(own for own, _ in steps), self.combine([term for _, term in steps])
+        steps = [part.step(s, sentence) for part, s in zip(self.parts, state, strict=True)]
+        return tuple(s for s, _ in steps), self.combine([term for _, term in steps])
 
     def finish(self, state: tuple[State, ...]) -> Float[Array, ""]:
-        return self.combine([part.finish(own) for part, own in zip(self.parts, state, strict=True)])
+        return self.combine([part.finish(s) for part, s in zip(self.parts, state, strict=True)])
 
     def terms(
         self, order: Int[Array, " length"], *, skip_padding: bool = False
@@ -57,8 +57,6 @@ class WeightedFeatures:
 
     def scorer(self, parameters: dict[str, Any]) -> WeightedScorer:
         """The weighted sum of the parts' scorers."""
-        parts = tuple(
-            features.scorer(own)
-            for features, own in zip(self.parts, parameters["parts"], strict=True)
-        )
+        pairs = zip(self.parts, parameters["parts"], strict=True)
+        parts = tuple(features.scorer(arrays) for features, arrays in pairs)
         return WeightedScorer(parts[0].count, parts, jnp.asarray(parameters["weights"]))

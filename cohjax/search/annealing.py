@@ -1,7 +1,7 @@
 """Simulated annealing and posterior sampling, as one loop over many chains.
 
-In each round every chain wanders on a sketch of the scorer, the scorer itself judges where it
-arrived, and the sketch learns from that judgement.
+In each round every chain walks on a surrogate of the scorer, the scorer itself judges where it
+arrived, and the surrogate learns from that judgement.
 """
 
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from cohjax.numerics import noise
 from cohjax.scoring.orders import BLOCK, batch_terms
 from cohjax.scoring.scorer import Scorer
 from cohjax.search.layout import Layout
-from cohjax.search.moves import wander
-from cohjax.search.sketch import Regression
+from cohjax.search.moves import random_walk
+from cohjax.search.surrogate import Regression
 
 CHAINS = BLOCK
 # Room for this many orders a chain: all 720 orders of six sentences, or samples of more.
@@ -28,9 +28,9 @@ KEPT = 64
 _HOT, _COLD = 0.2, 0.05
 # After each round of annealing, this many of the worst chains start again from the best orders.
 _RESTARTS = 10
-# How much of its evidence the sketch keeps each round. It should fit where the chains are now.
+# How much of its evidence the surrogate keeps each round. It should fit where the chains are now.
 _MEMORY = 0.96
-# Samples are proposed from a flatter sketch, so that its errors rule out no likely order.
+# Samples are proposed from a flatter surrogate, so that its errors rule out no likely order.
 _FLATTENING = 1.4
 # Sampling waits this many times `thinning` rounds before it keeps a sample.
 _BURN_IN = 8
@@ -46,7 +46,7 @@ class Schedule(NamedTuple):
         annealing: Rounds that anneal.
         cycles: How often to open and anneal, each time afresh.
         thinning: Rounds for each sample of the posterior, or 0 for no sampling.
-        moves: Moves on the sketch in a round.
+        moves: Moves on the surrogate in a round.
         temperature: The posterior is proportional to exp(score / temperature).
     """
 
@@ -90,7 +90,7 @@ def anneal(
     """
     cycle_rounds = schedule.opening + schedule.annealing
     searching = schedule.cycles * cycle_rounds
-    # Sampling opens afresh too: chains and a sketch that start at a peak are slow to leave it.
+    # Sampling opens afresh too: chains and a surrogate that start at a peak are slow to leave it.
     sampling_from = searching + schedule.opening + _BURN_IN * schedule.thinning
     capacity = opening.shape[-1]
 
@@ -109,9 +109,9 @@ def anneal(
 
         # Some chains look next door and some far away.
         reach = schedule.moves**for_reach
-        orders, sketched = wander(
+        orders, surrogate_gain = random_walk(
             noise.branch(seed, 2 * number + 1),
-            state.regression.sketch(layout.items),
+            state.regression.surrogate(layout.items),
             layout.ranks,
             state.chains.orders,
             jnp.full(CHAINS, temperature * jnp.where(samples, _FLATTENING, 1)),
@@ -123,8 +123,12 @@ def anneal(
         terms = batch_terms(scorer, sentences)
         proposed = Scored(orders, terms.sum(axis=1))
 
-        # Discounting the sketch's own gain makes a chain exact for the posterior (Liu, 2001).
-        gain = proposed.scores - state.chains.scores - jnp.where(samples, sketched / _FLATTENING, 0)
+        # Discounting the surrogate's own gain makes a chain exact for the posterior (Liu, 2001).
+        gain = (
+            proposed.scores
+            - state.chains.scores
+            - jnp.where(samples, surrogate_gain / _FLATTENING, 0)
+        )
         allowance = -temperature * jnp.log(for_accept)
         chains = _where(opens | (gain > -allowance), proposed, state.chains)
         # A cycle builds on its own best orders only, so that it can find another peak.
@@ -137,7 +141,7 @@ def anneal(
 
         by_item = jax.vmap(layout.by_item)(sentences, terms)
         regression = jax.lax.cond(
-            # The sketch adapts to the posterior during the burn-in, and then stays fixed.
+            # The surrogate adapts to the posterior during the burn-in, and then stays fixed.
             (number >= sampling_from) | (schedule.annealing == 0),
             lambda: state.regression,
             lambda: state.regression.observe(

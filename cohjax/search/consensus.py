@@ -11,7 +11,7 @@ from cohjax.numerics.precision import EXACT
 from cohjax.scoring.scorer import positions_of
 from cohjax.scoring.tables import PairScorer
 from cohjax.search.layout import Layout
-from cohjax.search.moves import wander
+from cohjax.search.moves import random_walk
 
 # A right pair of neighbours is worth this many right pairs.
 NEIGHBOUR_WEIGHT = 0.5
@@ -41,9 +41,9 @@ def tally(orders: Int[Array, "samples capacity"], weights: Float[Array, " sample
     def share(events: Array) -> Array:
         return jnp.tensordot(weights, events.astype(jnp.float32), 1, precision=EXACT)
 
-    own, other = positions[:, :, None], positions[:, None, :]
+    place, other = positions[:, :, None], positions[:, None, :]
     return Marginals(
-        share(own < other), share(own + 1 == other), share(own == jnp.arange(capacity))
+        share(place < other), share(place + 1 == other), share(place == jnp.arange(capacity))
     )
 
 
@@ -54,15 +54,15 @@ def agree(
     first, last = layout.ends
     before = marginals.before[first][:, first] * layout.sizes * layout.sizes[:, None]
     adjacent = NEIGHBOUR_WEIGHT * marginals.adjacent[last][:, first]
-    sketch = PairScorer(layout.items, jnp.pad(adjacent, (0, 1)), before)
+    surrogate = PairScorer(layout.items, jnp.pad(adjacent, (0, 1)), before)
     moves = jnp.full(_CHAINS, 3 * layout.items)
 
     def cool(stage: Int[Array, ""], orders: Array) -> Array:
         # The first chain is always cold, so the result is no worse than the first start.
         temperatures = jnp.linspace(0, 0.3, _CHAINS) * (_STAGES - 1 - stage) / _STAGES + 1e-4
-        own = noise.branch(seed, stage)
-        return wander(own, sketch, layout.ranks, orders, temperatures, moves)[0]
+        key = noise.branch(seed, stage)
+        return random_walk(key, surrogate, layout.ranks, orders, temperatures, moves)[0]
 
     orders = jax.lax.fori_loop(0, _STAGES, cool, starts[:_CHAINS])
-    worth = jax.vmap(lambda order: sketch.terms(order).sum())(orders)
+    worth = jax.vmap(lambda order: surrogate.terms(order).sum())(orders)
     return orders[worth.argmax()]

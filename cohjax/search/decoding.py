@@ -83,9 +83,9 @@ def decode(
     neutral = [d.select(order) for d, order in zip(documents, canonical, strict=True)]
     given = [np.argsort(order) for order in canonical]
     constraints = constraints or [Constraints.none(len(document)) for document in documents]
-    limits = [own.renumbered(numbers) for own, numbers in zip(constraints, given, strict=True)]
+    limits = [c.renumbered(numbers) for c, numbers in zip(constraints, given, strict=True)]
     proven = (
-        [_prove(source, d, own) for d, own in zip(neutral, limits, strict=True)]
+        [_prove(source, d, c) for d, c in zip(neutral, limits, strict=True)]
         if decoder == "exact"
         else given
     )
@@ -116,14 +116,14 @@ def decode(
         count, kept = len(order), np.isfinite(scores)
         best, scores = order[best[kept, :count]], scores[kept]
         row = ("given", "exact", "consensus", "best").index(decoder)
-        own = Marginals(
+        sampled = Marginals(
             tallies.before[np.ix_(numbers, numbers)],
             tallies.adjacent[np.ix_(numbers, numbers)],
             tallies.position[numbers, :count],
         )
         chosen, score = order[finals[row, :count]], float(final_scores[row])
         found.append(
-            Found(chosen, score, float(final_scores[0]), best, scores, own if samples else None)
+            Found(chosen, score, float(final_scores[0]), best, scores, sampled if samples else None)
         )
     return found
 
@@ -170,7 +170,7 @@ def _plan(
         rounds = [-(-allowed // CHAINS), 0, 1, 0]
     else:
         orders = limits.random_orders(_FEW_ORDERS, np.random.default_rng(seed))
-        # The sketch cannot see which items end up beside a pin, so it guides search less well.
+        # The surrogate cannot see which items end up beside a pin, so it guides search less well.
         effort *= 4 if limits.pins else 1
         runs, length = _runs(items, decoder)
         # Past a point, several short runs find more than one long one.

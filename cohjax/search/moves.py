@@ -13,20 +13,20 @@ from cohjax.scoring.tables import PairScorer
 _PUSHES = 3
 
 
-def wander(
+def random_walk(
     seed: noise.Seed,
-    sketch: PairScorer,
+    surrogate: PairScorer,
     ranks: Int[Array, " capacity"],
     orders: Int[Array, "chains capacity"],
     temperatures: Float[Array, " chains"],
     moves: Int[Array, " chains"],
     stale: Callable[[Array], Bool[Array, " chains"]] | None = None,
 ) -> tuple[Int[Array, "chains capacity"], Float[Array, " chains"]]:
-    """Make heat-bath moves on a sketch. Each is reversible, for exp(score / temperature).
+    """Make heat-bath moves on a surrogate. Each is reversible, for exp(score / temperature).
 
     Args:
         seed: Fixes the moves.
-        sketch: The score to move by.
+        surrogate: The score to move by.
         ranks: Items never pass one of another rank.
         orders: Where each chain starts.
         temperatures: Each chain's temperature.
@@ -35,12 +35,12 @@ def wander(
             by a few moves that are not reversible.
 
     Returns:
-        The orders reached, and how much the sketch's score rose on the way.
+        The orders reached, and how much the surrogate's score rose on the way.
     """
-    capacity, count = sketch.capacity, sketch.count
-    lean = sketch.before - sketch.before.T
+    capacity, count = surrogate.capacity, surrogate.count
+    lean = surrogate.before - surrogate.before.T
     forbidden = jnp.pad(ranks[:, None] > ranks, (0, 1))
-    adjacent = jnp.where(forbidden, -jnp.inf, sketch.adjacent)
+    adjacent = jnp.where(forbidden, -jnp.inf, surrogate.adjacent)
     places = jnp.arange(capacity, dtype=jnp.int32)
     # Running sums as matrix products, which are far quicker than `cumsum` on a CPU.
     earlier = (places[:, None] < places).astype(jnp.float32)
@@ -70,8 +70,8 @@ def wander(
         passing = pick(lean @ members, jnp.minimum(right, capacity - 1))
         head, tail = pick(order, first), pick(order, first + length - 1)
         joins = link(left, head) + link(tail, right) - link(left, right)
-        if sketch.apart is not None:
-            skip = partial(link, table=sketch.apart)
+        if surrogate.apart is not None:
+            skip = partial(link, table=surrogate.apart)
             far_left, far_right = rest(places - 2), rest(places + 1)
             second = pick(order, jnp.minimum(first + 1, capacity - 1))
             last_but_one = pick(order, jnp.maximum(first + length - 2, 0))

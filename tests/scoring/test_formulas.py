@@ -90,13 +90,13 @@ def random_hmm(seed):
 
 
 @pytest.mark.parametrize("viterbi", [False, True])
-def test_messages_equal_enumeration(viterbi):
+def test_filtering_equals_enumeration(viterbi):
     emissions, transitions = random_hmm(3)
-    message, total = hmm.first_message(transitions), 0.0
+    predicted, total = hmm.initial_probs(transitions), 0.0
     for emission in emissions:
-        message, term = hmm.advance(message, emission, transitions, viterbi=viterbi)
+        predicted, term = hmm.filter_step(predicted, emission, transitions, viterbi=viterbi)
         total += term
-    assert total + hmm.log_end(message) == pytest.approx(
+    assert total + np.log(predicted[hmm.BOUNDARY_STATE]) == pytest.approx(
         plain.hmm_score(emissions, transitions, viterbi), rel=1e-5
     )
 

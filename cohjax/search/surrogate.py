@@ -1,6 +1,6 @@
-"""A sketch of a scorer: tables over pairs, fitted to the orders scored so far.
+"""A surrogate of a scorer: tables over pairs, fitted to the orders scored so far.
 
-Moves are proposed on the sketch, which is far cheaper than the scorer. Each
+Moves are proposed on the surrogate, which is far cheaper than the scorer. Each
 item's term is regressed on the two items directly before it, and on which stand anywhere before it.
 Every scored order gives one observation for every item, so a few hundred orders do.
 """
@@ -42,12 +42,12 @@ class Regression(NamedTuple):
         """Take in orders and each item's term, and fade what came earlier by `memory`."""
         capacity = orders.shape[1]
         positions = jax.vmap(positions_of, (0, None))(orders, capacity)
-        own = jnp.pad(positions, ((0, 0), (0, 1)), constant_values=count).T[:, :, None]
+        place = jnp.pad(positions, ((0, 0), (0, 1)), constant_values=count).T[:, :, None]
         others = jnp.pad(positions, ((0, 0), (0, 1)), constant_values=BOUNDARY)
         # Centred, the features for "anywhere before" do not compete to explain the mean.
-        earlier = jnp.where(positions < count, jnp.sign(own - positions) / 2, 0) * (own < count)
+        earlier = jnp.where(positions < count, jnp.sign(place - positions) / 2, 0) * (place < count)
         features = jnp.concatenate(
-            [others == own - 1, others == jnp.maximum(own - 2, BOUNDARY), earlier],
+            [others == place - 1, others == jnp.maximum(place - 2, BOUNDARY), earlier],
             axis=2,
             dtype=jnp.float32,
         )
@@ -79,7 +79,7 @@ class Regression(NamedTuple):
         start = (self.weights, residual, scale * residual)
         return self._replace(weights=jax.lax.fori_loop(0, _SOLVER_STEPS, step, start)[0])
 
-    def sketch(self, count: Int[Array, ""]) -> PairScorer:
+    def surrogate(self, count: Int[Array, ""]) -> PairScorer:
         """The fitted tables."""
         rows = len(self.weights)
         adjacent, apart, before = jnp.split(self.weights.T, [rows, 2 * rows])
