@@ -8,6 +8,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import jax
@@ -15,6 +16,8 @@ import numpy as np
 import pytest
 
 import cohjax
+from cohjax.numerics import devices
+from cohjax.scoring.orders import score_orders
 from cohjax.scoring.padding import size_for_count
 
 LIBRARY = [sys.executable, __file__]
@@ -72,13 +75,13 @@ def folder(tmp_path_factory, corpus, unseen):
     return folder
 
 
-def run(folder, command, *devices):
+def run(folder, command, *counts):
     """Run a process for each number of devices, joined if there are several. Gives their output."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     processes = []
-    for number, count in enumerate(devices):
+    for number, count in enumerate(counts):
         environment = {"JAX_COMPILATION_CACHE_DIR": str(folder / "compiled")} | os.environ
         environment |= {
             "JAX_PLATFORMS": "cpu",
@@ -87,9 +90,9 @@ def run(folder, command, *devices):
             # Compiling takes most of the time.
             "XLA_FLAGS": "--xla_backend_optimization_level=0",
         }
-        if len(devices) > 1:
+        if len(counts) > 1:
             environment["COHJAX_COORDINATOR"] = address
-            environment["COHJAX_PROCESSES"] = str(len(devices))
+            environment["COHJAX_PROCESSES"] = str(len(counts))
             environment["COHJAX_PROCESS_ID"] = str(number)
         processes.append(
             subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE)
@@ -99,7 +102,7 @@ def run(folder, command, *devices):
     finally:
         for process in processes:
             process.kill()
-    assert [process.returncode for process in processes] == [0] * len(devices)
+    assert [process.returncode for process in processes] == [0] * len(counts)
     return [[json.loads(line) for line in output.splitlines()] for output in outputs]
 
 
@@ -133,6 +136,23 @@ def test_the_command_trains_on_two_processes_and_orders_on_two_devices(folder, a
     assert cohjax.load(folder / "m").estimator.counts.transitions.tolist() == alone["transitions"]
     (records,) = run(folder, [*COMMAND, "order", "texts.parsed", "-m", "m", "--json"], 2)
     assert_same_records(records, alone["orders"])
+
+
+def test_an_accelerators_batches_give_the_scores_of_a_cpu(trained, unseen, monkeypatch):
+    estimator = trained("topic").estimator
+    # The texts differ in length, and fill one batch of 32 and part of another.
+    texts = [text.select(range(count)) for text in unseen for count in (1, 3, len(text))]
+    rng = np.random.default_rng(0)
+    orders = [rng.random((2 + 2 * n, len(text))).argsort(axis=1) for n, text in enumerate(texts)]
+    expected = score_orders(estimator, texts, orders)
+
+    widths, scatter = [], devices.scatter
+    monkeypatch.setattr(devices, "is_cpu", lambda device: False)
+    monkeypatch.setattr(devices, "sharded", cache(devices.sharded.__wrapped__))
+    monkeypatch.setattr(devices, "scatter", lambda *a: widths.append(len(a[1])) or scatter(*a))
+    found = score_orders(estimator, texts, orders)
+    assert widths == [32, 32]
+    np.testing.assert_allclose(np.concatenate(found), np.concatenate(expected), rtol=1e-5)
 
 
 def test_documents_of_mixed_sizes_compile_once_for_each_capacity(trained, corpus):

@@ -18,12 +18,17 @@ _AXIS = "items"
 _SPLIT = PartitionSpec(_AXIS)
 
 
+def is_cpu(device: jax.Device) -> bool:
+    """Whether a device is a CPU, which takes items one at a time and not in batches."""
+    return device.platform == "cpu"
+
+
 def mesh_for(items: int) -> Mesh:
     """A device for each item, as far as they go, and at least one of every process."""
     ranked = []
     for process in range(jax.process_count()):
-        own = (device for device in jax.devices() if device.process_index == process)
-        ranked += [(rank, process, device) for rank, device in enumerate(own)]
+        local = (device for device in jax.devices() if device.process_index == process)
+        ranked += [(rank, process, device) for rank, device in enumerate(local)]
     chosen = sorted(ranked)[: max(items, jax.process_count())]
     return Mesh(np.array([device for _, _, device in chosen]), (_AXIS,))
 
@@ -39,8 +44,8 @@ def replicate(tree: PyTree, mesh: Mesh) -> PyTree:
 def scatter(make: Callable[[Any], PyTree], items: Sequence[Any], mesh: Mesh) -> PyTree:
     """Stack `make(item)` over the items, split among the devices. A process makes only its own."""
     shares = dict(zip(mesh.devices, np.split(np.arange(len(items)), mesh.size), strict=True))
-    own = [items[index] for device in mesh.local_devices for index in shares[device]]
-    made = {item: make(item) for item in dict.fromkeys(own)}
+    local = [items[index] for device in mesh.local_devices for index in shares[device]]
+    made = {item: make(item) for item in dict.fromkeys(local)}
     sharding = NamedSharding(mesh, _SPLIT)
 
     def place(*leaves: np.ndarray) -> jax.Array:
@@ -49,7 +54,7 @@ def scatter(make: Callable[[Any], PyTree], items: Sequence[Any], mesh: Mesh) -> 
             (len(items), *np.shape(leaves[0])), sharding, jax.device_put(parts, mesh.local_devices)
         )
 
-    return jax.tree.map(place, *(made[item] for item in own))
+    return jax.tree.map(place, *(made[item] for item in local))
 
 
 def gather(tree: PyTree) -> PyTree:
@@ -94,7 +99,7 @@ def sharded(
     The first `shared` arguments are common. The results take over the memory of the arguments whose
     indices are in `donate`, so those cannot be used again.
     """
-    on_cpu = mesh.devices[0].platform == "cpu"
+    on_cpu = is_cpu(mesh.devices[0])
 
     def on_device(common: PyTree, stacked: PyTree) -> PyTree:
         each = partial(function, *common)

@@ -9,7 +9,7 @@ import jax
 from jax.sharding import Mesh
 from jaxtyping import PyTree
 
-from cohjax.numerics.devices import gather, mesh_for, replicate, scatter, sharded
+from cohjax.numerics import devices
 from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document
@@ -68,11 +68,11 @@ def map_scorers(
         SCORING.check(document)
         by_size[source.size(document)].append(index)
 
-    parameters = cache(partial(replicate, source.parameters))
+    parameters = cache(partial(devices.replicate, source.parameters))
     results: list[PyTree] = [None] * len(documents)
 
     def collect(batch: list[int], output: PyTree) -> None:
-        gathered = gather(output)
+        gathered = devices.gather(output)
         for row, index in enumerate(batch):
             results[index] = jax.tree.map(lambda leaf, row=row: leaf[row], gathered)
 
@@ -84,16 +84,14 @@ def map_scorers(
         # The devices wait for each other, so a batch holds documents of similar length.
         indices.sort(key=lambda index: len(documents[index]))
         mesh = _mesh(len(documents), size)
-        width = mesh.size * _documents_per_device(mesh, size)
+        each = max(1, _ACCELERATOR_SENTENCES // size.sentences)
+        width = mesh.size * (1 if devices.is_cpu(mesh.devices[0]) else each)
         for first in range(0, len(indices), width):
             batch = indices[first : first + width]
-            features, inputs = scatter(
-                partial(prepare, size),
-                batch + batch[-1:] * (width - len(batch)),
-                mesh,
-            )
-            scorers = sharded(build_scorer, mesh, shared=1)(parameters(mesh), features)
-            output = sharded(task, mesh)(scorers, *inputs)
+            padded = batch + batch[-1:] * (width - len(batch))
+            features, inputs = devices.scatter(partial(prepare, size), padded, mesh)
+            scorers = devices.sharded(build_scorer, mesh, shared=1)(parameters(mesh), features)
+            output = devices.sharded(task, mesh)(scorers, *inputs)
             # Collecting one batch late lets the host prepare this one while that one runs.
             if running:
                 collect(*running)
@@ -107,10 +105,4 @@ def _mesh(documents: int, size: Size) -> Mesh:
     """All devices or one a process: each number of devices in between would compile again."""
     # CPU devices share their memory, and each would need room for a very long document.
     too_long = size.sentences > ORDERING.sentences and jax.default_backend() == "cpu"
-    return mesh_for(1 if documents == 1 or too_long else jax.device_count())
-
-
-def _documents_per_device(mesh: Mesh, size: Size) -> int:
-    if mesh.devices[0].platform == "cpu":
-        return 1
-    return max(1, _ACCELERATOR_SENTENCES // size.sentences)
+    return devices.mesh_for(1 if documents == 1 or too_long else jax.device_count())
