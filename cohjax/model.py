@@ -232,7 +232,11 @@ class Model:
 
     def with_parameters(self, parameters: PyTree) -> "Model":
         """A copy of the model with other parameters, such as those that you trained further."""
-        return replace(self, estimator=self.estimator.with_parameters(jax.device_get(parameters)))
+        return self.with_estimator(self.estimator.with_parameters(jax.device_get(parameters)))
+
+    def with_estimator(self, estimator: Estimator) -> "Model":
+        """A copy of the model with another estimator of the same kind."""
+        return replace(self, estimator=estimator)
 
     def _chunks(
         self,

@@ -2,7 +2,7 @@
 
 DATA is laid out as:
 
-    airplane/train/, airplane/test/, airplane/test-permutations.json
+    airplane/train/, airplane/test/, and airplane/test-perm/ or test-permutations.json
     airplane/grids/train/, airplane/grids/test/
     ntsb/ and nips/, each with train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz
     gum/dep/*.conllu, gum/splits.md
@@ -48,7 +48,8 @@ class Corpora:
     @property
     def permutations(self) -> Path:
         """The published permutations of AIRPLANE's test documents."""
-        return self.data / "airplane/test-permutations.json"
+        folder = self.data / "airplane/test-perm"
+        return folder if folder.is_dir() else folder.with_name("test-permutations.json")
 
     def _load(self, name: str) -> list[Document]:
         corpus, split = name.split("-")

@@ -156,6 +156,27 @@ class TableOutput(Output):
         return "csv" if self.csv or (self._suffix == ".csv" and not self.json) else super().form
 
 
+@dataclass(frozen=True)
+class PaperOutput(TableOutput):
+    """The same, for a table that may go into a paper."""
+
+    markdown: Annotated[bool, _output("Print a Markdown table.", "--markdown")] = False
+    latex: Annotated[bool, _output("Print a LaTeX table.", "--latex")] = False
+
+    def __post_init__(self) -> None:
+        if len(self._asked) > 1:
+            raise InputError(f"Give --{self._asked[0]} or --{self._asked[1]}, not both.")
+
+    @property
+    def form(self) -> str:
+        by_suffix = {".md": "markdown", ".tex": "latex"}.get(self._suffix, super().form)
+        return self._asked[0] if self._asked else by_suffix
+
+    @property
+    def _asked(self) -> list[str]:
+        return [form for form in ("json", "csv", "markdown", "latex") if getattr(self, form)]
+
+
 def _entities(name: str, help: str) -> Any:
     return typer.Option(f"--{name}/--no-{name}", help=help, rich_help_panel="Entities")
 

@@ -1,11 +1,14 @@
 """How the command sets up JAX. The library leaves that to its caller."""
 
 import os
+import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 from platformdirs import user_cache_path
@@ -14,6 +17,7 @@ from cohjax.errors import InputError
 
 _MOST_CPU_DEVICES = 8
 _PANEL = "Several processes"
+_UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
 
 
 def configure_jax() -> None:
@@ -28,9 +32,31 @@ def configure_jax() -> None:
             if os.access(folder, os.W_OK):
                 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    _replace_unreadable_entries()
     if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(cores, _MOST_CPU_DEVICES)))
+
+
+def _replace_unreadable_entries() -> None:
+    """Remove a cache entry that JAX warns it cannot read, so that it writes a new one.
+
+    JAX never overwrites an entry. Its warning names only the function, so all of that function's
+    entries go.
+    """
+    show = warnings.showwarning
+
+    def remove_or_show(message: Warning | str, *place: Any, **more: Any) -> None:
+        if match := _UNREADABLE_ENTRY.match(str(message)):
+            with suppress(KeyError, OSError):
+                for entry in Path(os.environ["JAX_COMPILATION_CACHE_DIR"]).iterdir():
+                    if re.fullmatch(rf"{re.escape(match[1])}-[0-9a-f]+-cache", entry.name):
+                        entry.unlink(missing_ok=True)
+                return
+        show(message, *place, **more)
+
+    warnings.filterwarnings("always", _UNREADABLE_ENTRY.pattern)
+    warnings.showwarning = remove_or_show  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

@@ -8,27 +8,62 @@ import numpy as np
 
 from cohjax.errors import InputError, check_seed
 from cohjax.evaluation.evaluate import evaluate
+from cohjax.evaluation.ratings import column_values
 from cohjax.evaluation.summary import Evaluation
-from cohjax.evaluation.tasks import Evaluable
+from cohjax.evaluation.systems import Evaluable, Function
 from cohjax.text.document import Document
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 
-def assign_folds(documents: Sequence[Document], folds: int, seed: int = 0) -> list[int]:
-    """Each document's fold, at random. Copies of one text share a fold, or they would leak."""
+def text_of(document: Document) -> Hashable:
+    """What copies of a text have in common."""
+    return tuple((sentence.text, sentence.parse.mentions) for sentence in document.sentences)
+
+
+def assign_folds(
+    documents: Sequence[Document], folds: int, seed: int = 0, groups: Sequence[str | None] = ()
+) -> list[int]:
+    """Each document's fold, at random. Copies and groups share a fold, or they would leak."""
+    from scipy.cluster.hierarchy import DisjointSet
+
     check_seed(seed)
-    texts = [tuple((s.text, s.parse.mentions) for s in d.sentences) for d in documents]
-    distinct = dict.fromkeys(texts)
+    texts = [text_of(document) for document in documents]
+    linked = DisjointSet([*texts, *groups])
+    for text, group in zip(texts, groups, strict=False):
+        if group is not None:
+            linked.merge(text, group)
+    roots = [linked[text] for text in texts]
+    distinct = dict.fromkeys(roots)
     if not 2 <= folds <= len(distinct):
-        raise InputError(f"{len(distinct):,} distinct texts cannot make {folds} folds.")
+        units = "groups" if any(groups) else "distinct texts"
+        raise InputError(f"{len(distinct):,} {units} cannot make {folds} folds.")
     drawn = np.random.default_rng(seed).permutation(len(distinct)) % folds
     fold_of = dict(zip(distinct, drawn.tolist(), strict=True))
-    return [fold_of[text] for text in texts]
+    return [fold_of[root] for root in roots]
+
+
+def held_out_indices(documents: Sequence[Document], labels: Sequence[Hashable]) -> list[list[int]]:
+    """The documents of each fold that has an order to evaluate."""
+    if len(labels) != len(documents) or len(set(labels)) < 2:
+        raise InputError("Give each text a fold's label, and use at least two labels.")
+    folds = [
+        [i for i, each in enumerate(labels) if each == label] for label in dict.fromkeys(labels)
+    ]
+    folds = [fold for fold in folds if any(len(documents[index]) > 1 for index in fold)]
+    if not folds:
+        raise InputError("There is no order to evaluate: no text has two sentences.")
+    return folds
+
+
+def split(documents: Sequence[Document], fold: list[int]) -> tuple[list[Document], list[Document]]:
+    """The documents outside a fold, and those in it."""
+    held_out = set(fold)
+    return [d for i, d in enumerate(documents) if i not in held_out], [documents[i] for i in fold]
 
 
 def cross_validate(
-    fit: Callable[[list[Document]], Evaluable],
+    fit: Callable[[list[Document]], Evaluable | Function],
     texts: Iterable[Text],
     *,
     folds: int | Sequence[Hashable] = 10,
@@ -39,29 +74,27 @@ def cross_validate(
     """Evaluate each text with a model that was trained on the other folds.
 
     Args:
-        fit: Trains a model, such as `functools.partial(cohjax.train, kind="topic")`.
+        fit: Trains a model, such as `functools.partial(cohjax.train, kind="topic")`, or returns
+            a function as `evaluate` takes it.
         texts: Texts in their true order.
         folds: The number of folds, or a label for each text, such as its genre, to leave out
             one label at a time.
         seed: Fixes the folds, the shuffles and the search.
         pipeline: The spaCy pipeline for texts that have no parse yet.
-        options: Those of `evaluate`.
+        options: Those of `evaluate`. The texts of a `group` share a fold.
 
     Returns:
         One evaluation of all the texts, in the order given.
     """
     documents = list(as_documents(texts, pipeline))
-    labels = assign_folds(documents, folds, seed) if isinstance(folds, int) else list(folds)
-    if len(labels) != len(documents) or len(set(labels)) < 2:
-        raise InputError("Give each text a fold's label, and use at least two labels.")
-    parts, places = [], []
-    for label in dict.fromkeys(labels):
-        held_out = [index for index, each in enumerate(labels) if each == label]
-        if any(len(documents[index]) > 1 for index in held_out):
-            model = fit([d for d, each in zip(documents, labels, strict=True) if each != label])
-            parts.append(evaluate(model, [documents[i] for i in held_out], seed=seed, **options))
-            places += held_out
-    if not parts:
-        raise InputError("There is no order to evaluate: no text has two sentences.")
-    pooled = Evaluation.pooled(parts)
-    return replace(pooled, documents=tuple(pooled.documents[i] for i in np.argsort(places)))
+    named = [name for name in ("ratings", "group") if options.get(name) is not None]
+    columns = {name: column_values(documents, options[name]) for name in named}
+    if isinstance(folds, int):
+        folds = assign_folds(documents, folds, seed, columns.get("group", ()))
+    parts, held_out = [], held_out_indices(documents, list(folds))
+    for fold in held_out:
+        train, test = split(documents, fold)
+        options |= {name: [values[index] for index in fold] for name, values in columns.items()}
+        parts.append(evaluate(fit(train), test, seed=seed, **options))
+    pooled, places = Evaluation.pooled(parts), np.argsort(np.concatenate(held_out))
+    return replace(pooled, documents=tuple(pooled.documents[place] for place in places))

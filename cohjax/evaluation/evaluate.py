@@ -1,35 +1,41 @@
 """Measuring a model on texts whose true order is known."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from cohjax.errors import InputError
-from cohjax.evaluation import TASKS
-from cohjax.evaluation.permutations import Permutations, PermutationSource
+from cohjax.evaluation.permutations import PermutationSource
+from cohjax.evaluation.ratings import Column
 from cohjax.evaluation.summary import DocumentResult, Evaluation as Evaluation
-from cohjax.evaluation.tasks import Evaluable, TaskRunner
+from cohjax.evaluation.systems import Evaluable, Function, FunctionSystem, ModelSystem
+from cohjax.evaluation.tasks import run_trials
+from cohjax.evaluation.trials import Trials
 from cohjax.models.estimator import Progress, no_progress
 from cohjax.ordering import OrderOptions
 from cohjax.search.decoding import Decoder
-from cohjax.text.document import Document
 from cohjax.text.reading import Text, as_documents
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 _CHUNK = 128
 
 
 def evaluate(
-    model: Evaluable,
+    model: Evaluable | Function,
     texts: Iterable[Text],
     *,
     permutations: PermutationSource | None = None,
-    tasks: Collection[str] = TASKS,
+    tasks: Collection[str] | None = None,
+    ratings: Column | None = None,
+    group: Column | None = None,
     decode: Decoder | None = None,
     effort: float = 1.0,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    """Measure a model on texts in their true order. Paragraphs and headings are ignored.
+    """Measure a model, or your own function, on texts in their true order or on rated texts.
 
-    The tasks are:
+    The tasks ignore paragraphs and headings. They are:
 
     - `ordering`: order a shuffle of each text. Gives Kendall's τ, exact match, correct neighbours
       and search errors (texts whose true order outscores every order found).
@@ -37,16 +43,27 @@ def evaluate(
     - `blocks`: the same, for permutations of blocks of 2 to 5 sentences.
     - `insertion`: the share of sentences whose true place outscores every other place.
     - `calibration`: how far the confidences of an order are from its accuracy.
+    - `shuffle`, `intruder`, `splice` and `repeat`: the AUC of `coherence` between the intact texts
+      and a damaged version of each, across texts.
 
-    A tie is never a win. A text that a task cannot take, such as one too long to order, is named
-    in the result's `errors` and still counts in the other tasks.
+    A tie is never a win, and counts half in an AUC. A text that a task cannot take, such as one
+    too long to order, is named in the result's `errors` and still counts in the other tasks.
 
     Args:
-        model: The model.
+        model: A model, or a function of a list of sentences. The function returns either a score,
+            higher for a more coherent text, or an order: the indices from 0 or the sentences
+            themselves, first sentence first. An order serves `ordering`, and a score serves all
+            else but `calibration`.
         texts: Texts that it did not train on.
         permutations: The orders to discriminate against, in place of random ones: a mapping from
-            a document's id to a list of orders counted from 0, or a JSON file of one.
-        tasks: The tasks to run.
+            a document's id to a list of orders counted from 0, a JSON file of one, or a folder
+            of permuted files named `ID.perm-N`.
+        tasks: The tasks to run. By default they are all that apply, or none if there are `ratings`.
+        ratings: Readers' ratings, as the name of a carried column or a number for each text. This
+            gives Spearman's correlation of `coherence` with them, and that of word count. A text
+            without a coherence, such as one sentence, gets the median of its group.
+        group: A column, or a label for each text. Correlations are taken within each group and
+            averaged, and texts of one group never damage each other.
         decode: The decoder, or None for the model's default.
         effort: Multiplies the search budget.
         seed: Fixes the search and the shuffles, which are the same for every model.
@@ -56,37 +73,40 @@ def evaluate(
         >>> texts = [["The engine quit in cruise.", "The pilot landed in a field."]]
         >>> cohjax.evaluate(cohjax.load("aviation"), texts, tasks=["discrimination"]).outcomes()
         Outcomes(wins=20, ties=0, losses=0)
+        >>> cohjax.evaluate(lambda sentences: sorted(sentences), texts)["tau"].value
+        1.0
     """
-    tasks = [tasks] if isinstance(tasks, str) else tasks
-    if unknown := [task for task in tasks or [""] if task not in TASKS]:
-        raise InputError(f"There is no task {unknown[0]!r}. Choose from {', '.join(TASKS)}.")
+    if not callable(model) and not hasattr(model, "score_all"):
+        raise InputError(f"{model!r} is no model or function. Open a model with cohjax.load.")
     options = OrderOptions(decode=decode, effort=effort, seed=seed)
-    fixed = None if permutations is None else Permutations(permutations)
-    documents = list(as_documents(texts, model.pipeline))
-    if all(len(document) < 2 for document in documents):
-        raise InputError("There is no order to evaluate: no text has two sentences.")
-    if fixed and all(fixed.key(document) is None for document in documents):
-        raise InputError(f"{fixed.name}: no document is listed, such as {documents[0].id!r}.")
-
-    runner = TaskRunner(model, tasks, options, fixed)
-    results: list[DocumentResult] = []
-    for start in range(0, len(documents), _CHUNK):
-        results += runner.run(documents[start : start + _CHUNK])
-        progress("Evaluating", len(results), len(documents), {})
-    warnings = _warnings(model, documents, fixed if "discrimination" in tasks else None)
-    return Evaluation(tuple(results), tuple(map(str, runner.errors)), tuple(warnings))
-
-
-def _warnings(
-    model: Evaluable, documents: Sequence[Document], fixed: Permutations | None
-) -> Iterator[str]:
-    def count(chosen: Sequence[Document]) -> str:
-        return f"{len(chosen):,} of {len(documents):,} documents, such as {chosen[0].id}"
-
-    if single := [document for document in documents if len(document) == 1]:
-        yield f"One sentence has no order. Left out: {count(single)}."
+    documents = list(as_documents(texts, DEFAULT_PIPELINE if callable(model) else model.pipeline))
     ordered = [document for document in documents if len(document) > 1]
-    if fixed and (missing := [document for document in ordered if fixed.key(document) is None]):
-        yield f"Not listed in {fixed.name}, so left out of discrimination: {count(missing)}."
-    if doubted := [document for document in ordered if model.warnings(document)]:
-        yield f"The model has doubts about {count(doubted)}: {model.warnings(doubted[0])[0]}"
+    if callable(model) and tasks is None and ratings is None and ordered:
+        tasks = FunctionSystem(model).suitable_tasks(ordered[0])
+    trials = Trials(
+        documents, tasks=tasks, permutations=permutations, ratings=ratings, group=group, seed=seed
+    )
+
+    results: list[DocumentResult] = []
+    errors: list[str] = []
+    remaining = iter(trials)
+    while batch := list(islice(remaining, _CHUNK)):
+        system = FunctionSystem(model) if callable(model) else ModelSystem(model, options)
+        results += run_trials(system, batch, trials.tasks)
+        errors += (str(error) for trial in batch for error in trial.errors)
+        progress("Evaluating", len(results), len(documents), {})
+    warnings = [*trials.warnings(), *_unscored(trials, results)]
+    if not callable(model) and (doubted := [d for d in ordered if model.warnings(d)]):
+        reason = model.warnings(doubted[0])[0]
+        warnings.append(f"The model has doubts about {trials.count(doubted)}: {reason}")
+    return Evaluation(tuple(results), tuple(errors), tuple(warnings))
+
+
+def _unscored(trials: Trials, results: Sequence[DocumentResult]) -> Iterator[str]:
+    unscored = [
+        document
+        for document, result in zip(trials.documents, results, strict=True)
+        if "ratings" in result.tallies and math.isnan(result.tallies["ratings"][0])
+    ]
+    if unscored:
+        yield f"Without a coherence, so given the median of the group: {trials.count(unscored)}."

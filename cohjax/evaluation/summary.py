@@ -7,30 +7,68 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cohjax.evaluation.metrics import BINS, Tally, calibration_error, first_share
+from cohjax.evaluation import DAMAGE_TASKS
+from cohjax.evaluation.metrics import (
+    BINS,
+    Statistic,
+    Tallies,
+    Tally,
+    auc,
+    calibration_error,
+    first_share,
+    ranks,
+    spearman,
+)
 from cohjax.evaluation.negatives import BLOCK_SIZES
-from cohjax.evaluation.resampling import Statistic, bootstrap_interval
+from cohjax.evaluation.ratings import correlation_rows
+from cohjax.evaluation.resampling import bootstrap_interval
+from cohjax.render.tables import aligned
 
 
 class Metric(NamedTuple):
-    """How a metric is named, written and computed from its tally."""
+    """How a metric is named, written and computed.
+
+    `parts` names the numbers in a tally, for a metric that has no value on one document alone.
+    """
 
     label: str
+    task: str
     style: str = ".1%"
     statistic: Statistic = first_share
-    is_contest: bool = False
+    parts: tuple[str, ...] = ()
+
+    @property
+    def is_contest(self) -> bool:
+        """Whether its tally is of wins, ties and losses."""
+        return self.task in ("discrimination", "blocks")
+
+    def interval(self, low: float, high: float, sign: str = "") -> str:
+        """An interval, as it is displayed."""
+        return f"{low:{sign}{self.style}} to {high:{sign}{self.style}}"
 
 
 METRICS = {
-    "tau": Metric("Kendall's tau", ".3f"),
-    "exact_match": Metric("Exact match"),
-    "neighbours": Metric("Correct neighbours"),
-    "search_errors": Metric("Search errors"),
-    "discrimination": Metric("Discrimination", is_contest=True),
-    **{f"blocks_{size}": Metric(f"Blocks of {size}", is_contest=True) for size in BLOCK_SIZES},
-    "insertion": Metric("Insertion"),
-    "pair_calibration": Metric("Calibration error, pairs", ".3f", calibration_error),
-    "position_calibration": Metric("Calibration error, positions", ".3f", calibration_error),
+    "tau": Metric("Kendall's tau", "ordering", ".3f"),
+    "exact_match": Metric("Exact match", "ordering"),
+    "neighbours": Metric("Correct neighbours", "ordering"),
+    "search_errors": Metric("Search errors", "ordering"),
+    "discrimination": Metric("Discrimination", "discrimination"),
+    **{f"blocks_{size}": Metric(f"Blocks of {size}", "blocks") for size in BLOCK_SIZES},
+    "insertion": Metric("Insertion", "insertion"),
+    **{
+        f"{claim}_calibration": Metric(
+            f"Calibration error, {claim}s", "calibration", ".3f", calibration_error
+        )
+        for claim in ("pair", "position")
+    },
+    **{
+        task: Metric(f"AUC, {task}", task, ".3f", auc, ("coherence", f"{task}_coherence"))
+        for task in DAMAGE_TASKS
+    },
+    "ratings": Metric("Spearman's rho", "ratings", ".3f", spearman, ("coherence", "rating")),
+    "word_count": Metric(
+        "The same for word count", "ratings", ".3f", spearman, ("words", "rating")
+    ),
 }
 
 
@@ -71,6 +109,7 @@ class DocumentResult:
         tallies: Its tally for each metric that it counts in.
         order: The order that the model chose, as true positions.
         fields: Columns carried through from a table.
+        group: Its group, if the texts were grouped.
     """
 
     id: str
@@ -78,15 +117,33 @@ class DocumentResult:
     tallies: dict[str, Tally] = field(repr=False)
     order: list[int] | None = None
     fields: Mapping[str, str] = field(default_factory=dict, repr=False)
+    group: str | None = None
 
     @property
-    def values(self) -> dict[str, float]:
-        """Each metric on this document alone."""
-        return {
-            name: float(metric.statistic(self.tallies[name]))
-            for name, metric in METRICS.items()
-            if name in self.tallies
-        }
+    def values(self) -> dict[str, float | None]:
+        """Each metric on this document alone, or for an AUC or correlation, what went into it."""
+        values: dict[str, float | None] = {}
+        for name, metric in METRICS.items():
+            if (tally := self.tallies.get(name)) is None:
+                continue
+            if metric.parts:
+                numbers = (None if np.isnan(number) else number for number in tally.tolist())
+                values.update(zip(metric.parts, numbers, strict=True))
+            else:
+                values[name] = float(metric.statistic(np.ones(1), tally[None]))
+        return values
+
+
+def sample(name: str, documents: Sequence[DocumentResult]) -> tuple[Statistic, Tallies]:
+    """A metric's statistic, and the rows that are resampled: one a document, or one a group."""
+    statistic = METRICS[name].statistic
+    tallies = np.array([document.tallies[name] for document in documents])
+    if statistic is spearman:
+        return correlation_rows(tallies, [document.group for document in documents])
+    if statistic is auc:
+        # A paired test swaps rows between two models, whose scores have different scales.
+        tallies = ranks(np.ones(tallies.size), tallies.ravel()).reshape(tallies.shape)
+    return statistic, tallies
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +151,9 @@ class Evaluation:
     """How well a model knows the true order of some texts.
 
     `evaluation["tau"]` is an `Estimate`. The metrics are `tau`, `exact_match`, `neighbours`,
-    `search_errors`, `discrimination`, `blocks_2` to `blocks_5`, `insertion`, `pair_calibration`
-    and `position_calibration`, as far as the tasks gave them.
+    `search_errors`, `discrimination`, `blocks_2` to `blocks_5`, `insertion`, `pair_calibration`,
+    `position_calibration`, `shuffle`, `intruder`, `splice`, `repeat`, `ratings` and `word_count`,
+    as far as the tasks gave them.
 
     Attributes:
         documents: The result for each document, in the order given.
@@ -121,11 +179,13 @@ class Evaluation:
     def metrics(self) -> dict[str, Estimate]:
         """Every metric that was measured."""
         estimates = {}
-        for name, metric in METRICS.items():
-            if len(tallies := self._tallies(name)):
-                value = float(metric.statistic(tallies.sum(axis=0)))
-                low, high = bootstrap_interval(metric.statistic, tallies)
-                estimates[name] = Estimate(value, low, high, len(tallies))
+        for name in METRICS:
+            if counted := [document for document in self.documents if name in document.tallies]:
+                statistic, rows = sample(name, counted)
+                value = float(statistic(np.ones(len(rows)), rows))
+                estimates[name] = Estimate(
+                    value, *bootstrap_interval(statistic, rows), len(counted)
+                )
         return estimates
 
     def __getitem__(self, name: str) -> Estimate:
@@ -167,28 +227,15 @@ class Evaluation:
     def __repr__(self) -> str:
         rows = [["", "Value", "95% interval", "Documents", ""]]
         for name, (value, low, high, documents) in self.metrics.items():
-            label, style, _, is_contest = METRICS[name]
-            detail = "wins {:,}, ties {:,}, losses {:,}"
-            detail = detail.format(*self.outcomes(name)) if is_contest else ""
-            interval = f"{low:{style}} to {high:{style}}"
-            rows.append([label, f"{value:{style}}", interval, f"{documents:,}", detail])
+            metric, detail = METRICS[name], "wins {:,}, ties {:,}, losses {:,}"
+            detail = detail.format(*self.outcomes(name)) if metric.is_contest else ""
+            figures = f"{value:{metric.style}}", metric.interval(low, high), f"{documents:,}"
+            rows.append([metric.label, *figures, detail])
         if self.errors:
             return f"{aligned(rows)}\nNot every document is counted: see the errors."
         return aligned(rows)
 
-    def _tallies(self, name: str) -> np.ndarray:
-        return np.array([d.tallies[name] for d in self.documents if name in d.tallies])
-
     def _total(self, name: str) -> Tally:
         if name not in self.metrics:
             raise KeyError(name)
-        return self._tallies(name).sum(axis=0)
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table of a label, figures and a remark."""
-    first, *widths, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([label.ljust(first), *map(str.rjust, figures, widths), remark]).rstrip()
-        for label, *figures, remark in rows
-    )
+        return np.sum([d.tallies[name] for d in self.documents if name in d.tallies], axis=0)

@@ -1,165 +1,110 @@
-"""Putting a batch of documents through the tasks."""
+"""Putting a system through a batch of trials."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from cohjax.errors import InputError
-from cohjax.evaluation import metrics, negatives
+from cohjax.evaluation import metrics
 from cohjax.evaluation.metrics import Tally
-from cohjax.evaluation.permutations import Permutations
+from cohjax.evaluation.ratings import word_count
 from cohjax.evaluation.summary import DocumentResult
-from cohjax.ordering import OrderOptions
+from cohjax.evaluation.systems import System
+from cohjax.evaluation.trials import Trial
 from cohjax.results import Ordering
-from cohjax.scoring.batching import ScorerSource
-from cohjax.scoring.orders import score_orders
 from cohjax.text.document import Document
-from cohjax.text.limits import ORDERING, SCORING
+from cohjax.text.limits import SCORING
+
+_Tallies = Iterator[tuple[Trial, dict[str, Tally]]]
+# The true position of each sentence in a shuffle, and the system's ordering of that shuffle.
+_Found = dict[Trial, tuple[Int[np.ndarray, " _sentences"], Ordering]]
 
 
-class Evaluable(Protocol):
-    """The members of `cohjax.Model` that evaluation uses."""
+def run_trials(
+    system: System, trials: Sequence[Trial], tasks: Collection[str]
+) -> list[DocumentResult]:
+    """The result for each document. What the system cannot take is added to its trial's errors."""
+    orders, calibrates = "ordering" in tasks, "calibration" in tasks
+    found = _search(system, trials, system.always_samples) if orders else {}
+    sampled = found if calibrates else {}
+    if calibrates and not (orders and system.always_samples):
+        sampled = _search(system, list(found) if orders else trials, True)
 
-    @property
-    def estimator(self) -> ScorerSource: ...
-    @property
-    def pipeline(self) -> str: ...
-    @property
-    def decoder(self) -> str: ...
-    def order_all(self, texts: Iterable[Document], **options: Any) -> Iterator[Ordering]: ...
-    def warnings(self, document: Document) -> tuple[str, ...]: ...
-
-
-@dataclass
-class _Case:
-    """A document on its way through the tasks.
-
-    Attributes:
-        document: The text in its true order.
-        negatives: The orders to score against the true one, by metric.
-    """
-
-    document: Document
-    negatives: dict[str, Int[np.ndarray, "_orders sentences"]] = field(default_factory=dict)
-    tallies: dict[str, Tally] = field(default_factory=dict)
-    order: list[int] | None = None
+    tallies: dict[Trial, dict[str, Tally]] = {trial: {} for trial in trials}
+    chosen = {trial: truth[ordering.order].tolist() for trial, (truth, ordering) in found.items()}
+    for trial, more in [
+        *((trial, metrics.order_tallies(order)) for trial, order in chosen.items()),
+        *((trial, _calibration(*each)) for trial, each in sampled.items()),
+        *_contests(system, trials, found),
+        *_across_texts(system, trials),
+    ]:
+        tallies[trial] |= more
+    return [
+        DocumentResult(d.id, len(d), tallies[trial], chosen.get(trial), d.fields, trial.group)
+        for trial in trials
+        for d in [trial.document]
+    ]
 
 
-@dataclass(frozen=True)
-class TaskRunner:
-    """Runs the tasks, and collects the errors of documents that it cannot take."""
-
-    model: Evaluable
-    tasks: Collection[str]
-    options: OrderOptions
-    permutations: Permutations | None
-    errors: list[InputError] = field(default_factory=list)
-
-    def run(self, documents: Sequence[Document]) -> list[DocumentResult]:
-        """The result for each document. One that no task can take has no tallies."""
-        cases = [_Case(document) for document in documents]
-        usable = [case for case in cases if self._can_score(case.document)]
-        if usable:
-            self._order(usable)
-            for case in usable:
-                self._draw_negatives(case)
-            self._score(usable)
-        return [
-            DocumentResult(document.id, len(document), case.tallies, case.order, document.fields)
-            for document, case in zip(documents, cases, strict=True)
-        ]
-
-    def _can_score(self, document: Document) -> bool:
-        try:
-            SCORING.check(document)
-        except InputError as error:
-            self.errors.append(error)
-            return False
-        return len(document) > 1
-
-    def _order(self, cases: Sequence[_Case]) -> None:
-        orders, calibrates = "ordering" in self.tasks, "calibration" in self.tasks
-        # Sampling searches further, so other decoders are measured in a run without it.
-        samples = (self.options.decode or self.model.decoder) == "consensus"
-        found = self._search(cases, samples) if orders else []
-        for case, truth, ordering in found:
-            case.order = truth[ordering.order].tolist()
-            case.tallies |= metrics.order_tallies(truth[ordering.order])
-            case.negatives["search_errors"] = truth[[ordering.order, ordering.best[0].order]]
-        if calibrates and not (orders and samples):
-            found = self._search([case for case, _, _ in found] if orders else cases, True)
-        for case, truth, ordering in found if calibrates else ():
-            case.tallies |= _calibration(ordering, truth)
-
-    def _search(
-        self, cases: Sequence[_Case], confidence: bool
-    ) -> list[tuple[_Case, Int[np.ndarray, " _sentences"], Ordering]]:
-        """Each case that can be ordered, the true positions in its shuffle, and that ordered."""
-        # The model gets a flat shuffle, so that neither layout nor a tie gives the answer away.
-        seed = self.options.seed
-        truths = [
-            negatives.generator(case.document, seed, "ordering").permutation(len(case.document))
-            for case in cases
-        ]
-        texts = [case.document.select(truth) for case, truth in zip(cases, truths, strict=True)]
-        orderings = self.model.order_all(
-            texts,
-            on_error=self.errors.append,
-            decode=self.options.decode,
-            effort=self.options.effort,
-            seed=seed,
-            top=1,
-            confidence=confidence,
-        )
-        index = {id(text): number for number, text in enumerate(texts)}
-        numbered = [(index[id(ordering.document)], ordering) for ordering in orderings]
-        return [(cases[number], truths[number], ordering) for number, ordering in numbered]
-
-    def _draw_negatives(self, case: _Case) -> None:
-        document, seed = case.document, self.options.seed
-        if "discrimination" in self.tasks:
-            try:
-                fixed = self.permutations
-                orders = fixed.of(document) if fixed else negatives.shuffles(document, seed)
-                case.negatives["discrimination"] = orders
-            except InputError as error:
-                self.errors.append(error)
-        if "blocks" in self.tasks:
-            for size in negatives.BLOCK_SIZES:
-                case.negatives[f"blocks_{size}"] = negatives.shuffles(document, seed, size)
-        if "insertion" in self.tasks:
-            try:
-                ORDERING._replace(verb="try insertion in").check(document)
-                case.negatives["insertion"] = negatives.insertions(document, seed)
-            except InputError as error:
-                self.errors.append(error)
-
-    def _score(self, cases: Sequence[_Case]) -> None:
-        orders = [np.vstack([np.arange(len(c.document)), *c.negatives.values()]) for c in cases]
-        documents = [case.document for case in cases]
-        for case, scores in zip(
-            cases, score_orders(self.model.estimator, documents, orders), strict=True
-        ):
-            start = 1
-            for name, wrong in case.negatives.items():
-                if len(wrong):
-                    theirs = scores[start : start + len(wrong)]
-                    case.tallies[name] = _tally(name, float(scores[0]), theirs, len(case.document))
-                start += len(wrong)
+def _search(system: System, trials: Sequence[Trial], confidence: bool) -> _Found:
+    # The system gets a flat shuffle, so that neither layout nor a tie gives the answer away.
+    asked = [(t, t.shuffle, t.document.select(t.shuffle)) for t in trials if t.shuffle is not None]
+    errors: list[InputError] = []
+    orderings = system.order([text for _, _, text in asked], confidence, errors.append)
+    by_text = {id(ordering.document): ordering for ordering in orderings}
+    refused = (trial for trial, _, text in asked if id(text) not in by_text)
+    for trial, error in zip(refused, errors, strict=True):
+        trial.errors.append(error)
+    return {
+        trial: (truth, by_text[id(text)]) for trial, truth, text in asked if id(text) in by_text
+    }
 
 
-def _tally(name: str, true: float, scores: Float[np.ndarray, " negatives"], count: int) -> Tally:
-    if name == "search_errors":
-        return metrics.share(float(metrics.beats(true, scores).all()))
-    if name == "insertion":
-        return metrics.share(metrics.beats(true, scores.reshape(-1, count - 1)).all(axis=1).mean())
-    return metrics.outcomes(true, scores)
+def _contests(system: System, trials: Sequence[Trial], found: _Found) -> _Tallies:
+    """Score each true order against all of its negative orders, in one pass."""
+    negatives = {t: {name: o for name, o in t.negatives.items() if len(o)} for t in trials}
+    for trial, (truth, ordering) in found.items():
+        if ordering.best:
+            negatives[trial]["search_errors"] = truth[[ordering.order, ordering.best[0].order]]
+    trials = [trial for trial in trials if negatives[trial]]
+    orders = [np.vstack([np.arange(len(t.document)), *negatives[t].values()]) for t in trials]
+    scored = system.score_orders([trial.document for trial in trials], orders)
+    for trial, scores in zip(trials, scored, strict=True):
+        true, ends = float(scores[0]), np.cumsum([len(o) for o in negatives[trial].values()])
+        for name, others in zip(negatives[trial], np.split(scores[1:], ends[:-1]), strict=True):
+            wins = metrics.beats(true, others, system.tolerance)
+            if name == "search_errors":
+                tally = metrics.share(float(wins.all()))
+            elif name == "insertion":
+                tally = metrics.share(wins.reshape(-1, len(trial.document) - 1).all(axis=1).mean())
+            else:
+                tally = metrics.outcomes(true, others, system.tolerance)
+            yield trial, {name: tally}
 
 
-def _calibration(ordering: Ordering, truth: Int[np.ndarray, " sentences"]) -> dict[str, Tally]:
+def _across_texts(system: System, trials: Sequence[Trial]) -> _Tallies:
+    """Score each text and its damaged versions, in one pass."""
+    texts: dict[tuple[Trial, str], Document] = {}
+    for trial in trials:
+        document = trial.document
+        if trial.damaged:
+            # Damaged texts are single paragraphs, and layout must not tell the two apart.
+            texts[trial, "intact"] = document.select(range(len(document)))
+            texts |= {(trial, task): text for task, text in trial.damaged.items()}
+        if trial.rating is not None and len(document) <= SCORING.sentences:
+            texts[trial, "rated"] = document
+    scores = dict(zip(texts, system.coherence(list(texts.values())), strict=True))
+    for trial in trials:
+        pairs = {task: (scores[trial, "intact"], scores[trial, task]) for task in trial.damaged}
+        pairs = {task: pair for task, pair in pairs.items() if None not in pair}
+        if trial.rating is not None:
+            pairs["ratings"] = scores.get((trial, "rated")), trial.rating
+            pairs["word_count"] = word_count(trial.document), trial.rating
+        yield trial, {name: np.array(pair, float) for name, pair in pairs.items()}
+
+
+def _calibration(truth: Int[np.ndarray, " sentences"], ordering: Ordering) -> dict[str, Tally]:
     """The order's claims, that each pair stands this way round and each sentence in this place."""
     assert ordering.precedence is not None and ordering.confidence is not None
     order = np.array(ordering.order)

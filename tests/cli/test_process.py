@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -42,6 +43,38 @@ def test_a_closed_pipe_ends_the_run_quietly(run):
     done = subprocess.run([*COMMAND, "grid", "a.parsed"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM to catch")
+def test_sigterm_leaves_no_partial_file(tmp_path):
+    (tmp_path / "out").write_text("earlier results")
+    script = (
+        "import signal\nfrom cohjax.files import atomic_write\n"
+        "with atomic_write('out'), atomic_write('other'): signal.raise_signal(signal.SIGTERM)"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGTERM
+    )
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier results"]
+
+
+def test_a_truncated_cache_entry_is_replaced(tmp_path):
+    script = (
+        "from cohjax.cli.runtime import configure_jax; configure_jax()\n"
+        "import jax; print(jax.jit(lambda x: x + 1)(1))"
+    )
+
+    def run():
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+        assert done.stdout.split() == [b"2"] and b"Error reading" not in done.stderr
+
+    run()
+    (entry,) = tmp_path.glob("*-cache")
+    whole = entry.read_bytes()
+    entry.write_bytes(whole[: len(whole) // 2])
+    run()
+    assert entry.stat().st_size > 0.9 * len(whole)
 
 
 def test_the_shell_completes_kinds():

@@ -7,8 +7,9 @@ import pytest
 
 import cohjax
 from cohjax import InputError, evaluate
-from cohjax.evaluation import negatives
+from cohjax.evaluation import ORDER_TASKS, negatives
 from cohjax.evaluation.cross_validation import assign_folds, cross_validate
+from cohjax.evaluation.permutations import Permutations
 from cohjax.text.limits import Limit
 
 
@@ -20,7 +21,7 @@ def scores(model, document, orders):
 def test_all_tasks_give_figures_inside_their_intervals(grid_model, unseen):
     result = evaluate(grid_model, unseen)
     record = json.loads(json.dumps(result.to_dict(per_document=True), allow_nan=False))
-    assert len(result.metrics) == 12
+    assert len(result.metrics) == 16
     for name, each in result.metrics.items():
         assert each.low <= each.value <= each.high, name
     assert sum(result.outcomes()) == 20 * len(unseen)
@@ -118,6 +119,21 @@ def test_a_text_that_a_task_cannot_take_loses_nothing_else(grid_model, unseen, m
     assert "One sentence" in result.warnings[0]
 
 
+def test_search_and_the_other_tasks_share_features(grid_model, unseen, monkeypatch):
+    kind, described = type(grid_model.estimator), []
+    features = kind.features
+
+    def counting(self, document, size):
+        described.append(document.id)
+        return features(self, document, size)
+
+    alone = evaluate(grid_model, unseen, tasks=["discrimination", "insertion"])
+    monkeypatch.setattr(kind, "features", counting)
+    together = evaluate(grid_model, unseen, tasks=ORDER_TASKS, decode="best")
+    assert sorted(described) == [document.id for document in unseen]
+    assert {name: together[name] for name in alone.metrics} == alone.metrics
+
+
 def test_given_permutations_are_used_as_they_are(grid_model, unseen, tmp_path):
     ids = ["test/a.txt", "b.grid", "unlisted", "misfit"]
     documents = [replace(d.select(range(3)), id=id) for d, id in zip(unseen, ids, strict=False)]
@@ -131,6 +147,27 @@ def test_given_permutations_are_used_as_they_are(grid_model, unseen, tmp_path):
     assert sum(result.outcomes()) == 3
     assert "misfit" in result.errors[0]
     assert "such as unlisted" in result.warnings[0]
+
+
+def test_a_number_after_a_stop_is_no_extension(unseen):
+    fixed = Permutations({"2005": []})
+    named = {"2005.17": None, "2005.b": None, "x/2005.txt": "2005", "2005.perm-1-p": "2005"}
+    assert {id: fixed.key(replace(unseen[0], id=id)) for id in named} == named
+    assert fixed.key(replace(unseen[0], id="2005.story", source="x/2005.story")) == "2005"
+
+
+def test_a_folder_of_permuted_files_is_read_as_published(unseen, tmp_path):
+    document = replace(unseen[0].select([0, 1, 2, 0]), id="a.txt-1-out")
+    orders = {1: [0, 1, 2, 3], 2: [2, 0, 1, 3], 10: [1, 0, 3, 2]}
+    for number, order in orders.items():
+        lines = (f"atxt-1-{index + 1} {document.sentences[index].text} \r\n" for index in order)
+        (tmp_path / f"a.txt-1-out.perm-{number}").write_text("".join(lines), newline="")
+    (tmp_path / ".DS_Store").write_bytes(b"\0")
+    assert Permutations(tmp_path).of(document).tolist() == [orders[2], orders[10]]
+    with pytest.raises(InputError, match=r"perm-1: its lines are not the 3 sentences"):
+        Permutations(tmp_path).of(document.select(range(3)))
+    with pytest.raises(InputError, match="it is a permuted copy"):
+        evaluate(len, cohjax.read(tmp_path), permutations=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -168,3 +205,9 @@ def test_copies_of_a_text_share_a_fold(unseen):
     assert sorted(labels[:6]) == [0, 0, 1, 1, 2, 2]
     with pytest.raises(InputError, match="cannot make 7 folds"):
         assign_folds(unseen * 2, 7)
+
+
+def test_a_group_shares_a_fold_with_the_copies_of_its_texts(unseen):
+    labels = assign_folds([*unseen, unseen[0]], 2, groups=list("aabbccb"))
+    assert len({*labels[:4], labels[6]}) == len(set(labels[4:6])) == 1
+    assert labels[0] != labels[4]
