@@ -108,4 +108,5 @@ class Ordering:
         return record | {"warnings": list(self.warnings)}
 
     def _repr_html_(self) -> str:
-        return html.render("ordering", **self.to_dict() | {"confidence": self.confidence})
+        names = ("order", "sentences", "improves", "confidence", "warnings")
+        return html.render("ordering", **{name: getattr(self, name) for name in names})

@@ -56,7 +56,7 @@ def _replace_unreadable_entries() -> None:
         show(message, *place, **more)
 
     warnings.filterwarnings("always", _UNREADABLE_ENTRY.pattern)
-    warnings.showwarning = remove_or_show  # type: ignore[assignment]
+    warnings.showwarning = remove_or_show
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,9 @@ def test_the_odds_equal_a_plain_sum_over_orders(aviation):
     for step in explanation.transitions:
         pair = (step.before, step.after)
         parted = max(
-            sum(odds[move] for move in own if pair not in pairwise(orders[move]))
-            / (math.exp(THRESHOLD) + sum(odds[move] for move in own))
-            for own in ([move for move in orders if move[0] == stray] for stray in range(count))
+            sum(odds[move] for move in moves if pair not in pairwise(orders[move]))
+            / (math.exp(THRESHOLD) + sum(odds[move] for move in moves))
+            for moves in ([move for move in orders if move[0] == stray] for stray in range(count))
         )
         assert step.strength == pytest.approx(1 - parted, abs=0.005)
 
@@ -53,10 +53,10 @@ def test_the_odds_equal_a_plain_sum_over_orders(aviation):
     assert suggestions
     for sentence, position, gain, log_odds in suggestions:
         order = orders[sentence, position]
-        own = [move for move in orders if move[0] == sentence or orders[move] == order]
-        assert odds[sentence, position] == pytest.approx(max(odds[m] for m in own), rel=0.01)
+        moves = [move for move in orders if move[0] == sentence or orders[move] == order]
+        assert odds[sentence, position] == pytest.approx(max(odds[m] for m in moves), rel=0.01)
         assert gain == pytest.approx(scores[tuple(order)] - given.score, abs=0.01)
-        assert log_odds == pytest.approx(math.log(sum(odds[move] for move in own)), abs=0.01)
+        assert log_odds == pytest.approx(math.log(sum(odds[move] for move in moves)), abs=0.01)
 
 
 def test_an_intact_text_gets_no_suggestion(counting):
