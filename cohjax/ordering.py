@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -15,6 +15,7 @@ from cohjax.search.annealing import KEPT
 from cohjax.search.decoding import Decoder, Found
 from cohjax.search.layout import Constraints
 from cohjax.text.document import Document
+from cohjax.text.editing.movement import paragraph_groups, paragraphs, sentence_groups, units
 
 Unit = Literal["sentence", "paragraph"]
 
@@ -34,7 +35,8 @@ class OrderOptions:
         pins: Sentences that must stand at given positions, as `{index: position}`. Both count from
             0, or from the end if negative: `{3: 0, 0: -1}` puts sentence 3 first and 0 last.
         unit: `"paragraph"` orders whole paragraphs, each section's among themselves.
-        across_paragraphs: Let sentences leave their paragraphs and sections.
+        across_paragraphs: Let sentences leave their paragraphs, numbered steps and sections.
+            Captions and quotations of several sentences then stay where they are.
     """
 
     decode: Decoder | None = None
@@ -64,48 +66,72 @@ class OrderOptions:
 
 def constraints_for(document: Document, options: OrderOptions) -> Constraints:
     """The limits that the options and the document's layout put on its order."""
-    count = len(document)
-    paragraphs = [
-        list(run) for _, run in groupby(range(count), lambda i: document.sentences[i].paragraph)
-    ]
-    sections = np.searchsorted(
-        [heading.before for heading in document.headings], range(count), "right"
-    )
     if options.unit == "paragraph":
-        return Constraints(paragraphs, [int(sections[run[0]]) for run in paragraphs])
-
-    group = np.zeros(count, int)
-    if not options.across_paragraphs:
-        # Where each sentence of a section stands alone, the blank lines only list them.
-        for _, own in groupby(paragraphs, lambda run: sections[run[0]]):
-            runs = list(own)
-            for run in runs if any(len(run) > 1 for run in runs) else runs[:1]:
-                group[run[0] :] += 1
-    pins = _checked_pins(document, options.pins, group.tolist())
-    free = [sentence for sentence in range(count) if sentence not in pins]
+        return Constraints(paragraphs(document), paragraph_groups(document))
+    runs = units(document)
+    groups = [0] * len(document) if options.across_paragraphs else sentence_groups(document)
+    pins = _checked_pins(document, options, runs, groups)
+    # Search fills the free positions in turn, so a pin could land inside a run. Such runs stay put.
+    divided = _divided_groups(pins, groups)
+    for run in runs:
+        if options.across_paragraphs:
+            stays = len(run) > 1 or document.sentences[run[0]].anchored
+        else:
+            stays = len(run) > 1 and groups[run[0]] in divided and run[0] not in pins
+        if stays:
+            if any(pins.get(i, i) != i or (i not in pins and i in pins.values()) for i in run):
+                raise _refusal(document, "a pin would disturb a quotation, a caption or the like")
+            pins.update(zip(run, run, strict=True))
+    free = [run for run in runs if run[0] not in pins]
     if not free:
         # Search needs one item, which then has only one place to go.
-        free = [pins.popitem()[0]]
-    return Constraints([[sentence] for sentence in free], group[free].tolist(), pins)
+        free = [[pins.popitem()[0]]]
+    return Constraints(free, [groups[run[0]] for run in free], pins)
 
 
 def _checked_pins(
-    document: Document, pins: Mapping[int, int], group: Sequence[int]
+    document: Document, options: OrderOptions, runs: Sequence[Sequence[int]], groups: Sequence[int]
 ) -> dict[int, int]:
-    count, name = len(document), document.source or document.id
+    """The user's pins, counted from 0. A pin on one sentence of a run holds all of the run."""
+    count = len(document)
+    run_of = {sentence: run for run in runs for sentence in run}
     checked: dict[int, int] = {}
-    for sentence, position in pins.items():
+    named = {sentence % count for sentence in options.pins}
+    for sentence, position in options.pins.items():
         if not (-count <= sentence < count and -count <= position < count):
-            raise InputError(f"{name}: a pin is out of range, as there are {count} sentences.")
-        if sentence % count in checked or position % count in checked.values():
-            raise InputError(f"{name}: two pins name the same sentence or the same position.")
-        if group[sentence] != group[position]:
-            raise InputError(
-                f"{name}: a pin takes a sentence out of its paragraph. "
-                "Allow that with --across-paragraphs."
+            raise _refusal(document, f"a pin is out of range, as there are {count} sentences")
+        run, shift = run_of[sentence % count], position % count - sentence % count
+        if len(named) < len(options.pins) or any(
+            checked.get(i, i + shift) != i + shift
+            or (i not in checked and i + shift in checked.values())
+            for i in run
+        ):
+            raise _refusal(document, "two pins name the same sentence or the same position")
+        if not 0 <= run[0] + shift <= run[-1] + shift < count:
+            raise _refusal(document, "a pin would divide a quotation, a bracket or an emphasis")
+        if any(groups[i] != groups[i + shift] for i in run):
+            if any(document.sentences[i].anchored for i in (*run, position)):
+                raise _refusal(
+                    document, "a pin would move a sentence that must stay, such as a caption"
+                )
+            raise _refusal(
+                document,
+                "a pin takes a sentence out of its paragraph, its list item or its step. "
+                "Allow that with `across_paragraphs=True`",
             )
-        checked[sentence % count] = position % count
+        checked.update({i: i + shift for i in run})
     return checked
+
+
+def _divided_groups(pins: Mapping[int, int], groups: Sequence[int]) -> set[int]:
+    """The groups whose free positions do not all lie together."""
+    taken = set(pins.values())
+    free = (position for position in range(len(groups)) if position not in taken)
+    return {groups[a] for a, b in pairwise(free) if groups[a] == groups[b] and b > a + 1}
+
+
+def _refusal(document: Document, cause: str) -> InputError:
+    return InputError(f"{document.source or document.id}: {cause}.")
 
 
 def to_ordering(
@@ -114,8 +140,9 @@ def to_ordering(
     """The result for the user."""
     order, score = found.order, found.score
     improves = bool(score - found.given_score > tolerance(score))
-    is_draft = len(limits.groups) > 1 or len(limits.items) + len(limits.pins) < len(document)
-    if is_draft and not improves and not limits.pins:
+    has_layout = len(limits.groups) > 1 or len(limits.items) + len(limits.pins) < len(document)
+    has_layout |= any(sentence.tied or sentence.anchored for sentence in document.sentences)
+    if has_layout and not improves and all(i == at for i, at in limits.pins.items()):
         # An author's order stands unless it is beaten. Loose sentences have no such order.
         order, score = np.arange(len(document)), found.given_score
     best = zip(found.best_orders[:top].tolist(), found.best_scores[:top].tolist(), strict=True)

@@ -18,6 +18,8 @@ class Role(IntEnum):
 ROLE_SYMBOLS = "-XOS"
 
 MentionKind = Literal["noun", "name", "pronoun", "modifier"]
+ListItem = Literal["bullet", "step"]
+PassageKind = Literal["heading", "code", "table", "comment", "other"]
 Coreference = tuple[tuple[tuple[int, int], ...], ...]
 
 
@@ -25,16 +27,21 @@ class Mention(NamedTuple):
     """One reference to an entity.
 
     Attributes:
-        entity: The head's lower-cased lemma, or the name of its pronoun or coreference group.
+        entity: A noun's lemma or a whole name, in lower case, or the name of its pronoun or
+            coreference group.
         kind: A head noun, a proper name, a pronoun, or a noun that modifies another noun.
         role: Its role in the sentence.
         token: The index of its head in the sentence, or -1 if the source has no tokens.
+        before: How many tokens before the head belong to the same name.
+        after: How many after it do.
     """
 
     entity: str
     kind: MentionKind
     role: Role
     token: int
+    before: int = 0
+    after: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +82,10 @@ class Parse:
         """Whether nothing is left for the parser to do."""
         return bool(self.words or self.mentions or not self.text)
 
+    def span(self, mention: Mention) -> tuple[int, int]:
+        """Where a mention that has tokens starts and ends in the sentence's own text."""
+        return self.starts[mention.token - mention.before], self.ends[mention.token + mention.after]
+
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
@@ -87,6 +98,10 @@ class Sentence:
         paragraph: The number of its paragraph, from 0.
         unmarked: `text` with each character of markup replaced by `normalize.HIDDEN`, or None if
             it has no markup.
+        item: `"step"` within a numbered list, `"bullet"` within any other, and otherwise None.
+        group: Sentences of a paragraph may change places only if they have the same group.
+        tied: Whether it continues a quotation, bracket or emphasis from the sentence before.
+        anchored: Whether moving it would damage the text, as with the caption of a code block.
     """
 
     text: str
@@ -94,6 +109,10 @@ class Sentence:
     start: int = 0
     paragraph: int = 0
     unmarked: str | None = field(default=None, repr=False)
+    item: ListItem | None = None
+    group: int = 0
+    tied: bool = False
+    anchored: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,11 +123,15 @@ class Passage:
         text: The user's own characters.
         start: Where `text` starts in the document's text.
         before: The index of the sentence that follows it.
+        kind: What it is. Front matter, maths, HTML and definitions of notes are `"other"`.
+        level: A heading's level, from 1 to 6, or 0 if no markup gives one.
     """
 
     text: str
     start: int
     before: int
+    kind: PassageKind = "heading"
+    level: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,63 +1,80 @@
-"""A text that has been read but not parsed."""
+"""A text whose layout is known, but not yet its sentences."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cohjax.errors import InputError
-from cohjax.text.document import Coreference
+from cohjax.text.document import Coreference, ListItem, Passage
+from cohjax.text.limits import check_size
 
-MAX_SENTENCE_CHARACTERS = 50_000
+Split = Literal["prose", "lines"]
+Offsets = tuple[int, int]
 
 # Files are decoded with "surrogateescape", so that one bad byte costs only its own document.
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
 class Span(NamedTuple):
-    """A stretch of a text, within one paragraph."""
+    """A stretch of a text that no sentence crosses, such as a paragraph or a list item."""
 
     start: int
     end: int
     paragraph: int = 0
+    item: ListItem | None = None
+
+
+@dataclass
+class Markup:
+    """What the inline markup of a Markdown text means.
+
+    Attributes:
+        unmarked: The text, with `normalize.HIDDEN` for each character of markup, and spaces for
+            margins and forced line breaks.
+        atoms: Links, code and maths, within which no sentence ends.
+        pairs: Emphasis and HTML elements, whose sentences must stay together.
+        strays: The offsets of marks that are literal only as long as they find no partner.
+    """
+
+    unmarked: str
+    atoms: list[Offsets] = field(default_factory=list)
+    pairs: list[Offsets] = field(default_factory=list)
+    strays: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A text whose layout is known. The fields not listed are those of `Document`.
+    """What a reader hands on to be split. The fields not listed are those of `Document`.
 
     Attributes:
-        spans: The stretches to parse.
-        is_split: Whether each span is one sentence. Otherwise spaCy splits it further.
-        headings: The stretches that are kept but not parsed.
-        unmarked: The text with each character of markup replaced by `normalize.HIDDEN`.
+        spans: The stretches of prose.
+        split: How each span breaks into sentences, or None if each is one sentence.
+        headings: The passages between them. Their `before` is not known yet.
+        markup: Its inline markup, if it is Markdown.
     """
 
     id: str
     text: str
     spans: Sequence[Span]
-    is_split: bool
-    headings: Sequence[Span] = ()
+    split: Split | None
+    headings: Sequence[Passage] = ()
     source: str = ""
     fields: Mapping[str, str] = field(default_factory=dict)
-    unmarked: str | None = None
+    markup: Markup | None = None
     coreference: Coreference = ()
 
     def __post_init__(self) -> None:
-        place = self.source or f"text {self.id}"
+        check_size(len(self.text), self.place)
         for text in (self.text, *self.fields.values()):
-            check_decoded(text, place)
-        if not any(self.text[start:end].strip() for start, end, _ in self.spans):
-            raise InputError(f"{place}: it has no sentences")
-        for start, end, _ in self.spans:
-            if end - start > MAX_SENTENCE_CHARACTERS:
-                text = self.text[start:end]
-                pieces = [text] if self.is_split else re.split(r"[.!?]\s", text)
-                if max(map(len, pieces)) > MAX_SENTENCE_CHARACTERS:
-                    raise InputError(
-                        f"{place}: a sentence runs for over {MAX_SENTENCE_CHARACTERS:,} "
-                        "characters. If each line is a sentence, give --split lines"
-                    )
+            check_decoded(text, self.place)
+        if not any(self.text[span.start : span.end].strip() for span in self.spans):
+            raise InputError(f"{self.place}: it has no sentences")
+
+    @property
+    def place(self) -> str:
+        """Its name in messages."""
+        return self.source or f"text {self.id}"
 
 
 def check_decoded(text: str, place: str) -> None:
@@ -68,7 +85,7 @@ def check_decoded(text: str, place: str) -> None:
         else:
             before = text[max(0, match.start() - 20) : match.start()]
             cause = "it is not valid UTF-8" + (f" after {before!r}" if before else "")
-        raise InputError(f"{place}: {cause}. Save it as UTF-8, or give its --encoding")
+        raise InputError(f"{place}: {cause}. Save it as UTF-8, or give its `encoding=`")
 
 
 def from_sentences(
@@ -84,4 +101,4 @@ def from_sentences(
             )
         spans.append(Span(start, start + len(sentence)))
         start += len(sentence) + 1
-    return Draft(id, " ".join(sentences), spans, True, source=source, fields=fields or {})
+    return Draft(id, " ".join(sentences), spans, None, source=source, fields=fields or {})

@@ -1,13 +1,20 @@
-"""How long a text may be for each job. A longer one is refused, if possible before it is parsed."""
+"""How large a text may be. A larger one is refused as soon as the limit is passed."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.draft import Draft
-from cohjax.text.segment.splitting import split_sentences
 
-_Text = TypeVar("_Text", bound=Document | Draft)
+MAX_TEXT_CHARACTERS = 5_000_000
+# For what holds annotation or many texts, and yet has to be in memory at once.
+MAX_FILE_CHARACTERS = 100_000_000
+# For a `DocBin`, or a block of a parsed file, once it is decompressed.
+MAX_BINARY_BYTES = 500_000_000
+MAX_SENTENCE_CHARACTERS = 50_000
+# spaCy's tokenizer takes time that is quadratic in a run of marks.
+MAX_SENTENCE_MARKS = 2_000
+
+_ADVICE = "Split the text at its sections, into one file or one JSON Lines row each."
 
 
 class Limit(NamedTuple):
@@ -16,23 +23,27 @@ class Limit(NamedTuple):
     sentences: int
     verb: str
 
-    def check(self, text: _Text) -> _Text:
-        """The text, unless it is too long. Prose that is only perhaps too long must be parsed."""
-        if isinstance(text, Document):
-            count, is_exact = len(text), True
-        elif len(text.spans) + sum(map(text.text.count, ".!?")) <= self.sentences:
-            return text
-        else:
-            # Without spaCy to judge the doubtful stops, only the certain ones count.
-            count, is_exact = len(split_sentences(text, lambda _: set())), text.is_split
+    def check(self, document: Document) -> Document:
+        """The document, unless it is too long."""
+        self.check_count(len(document), document.source or f"text {document.id}")
+        return document
+
+    def check_count(self, count: int, place: str, *, is_exact: bool = True) -> None:
+        """Refuse a text that has this many sentences, or at least this many, if it is too long."""
         if count > self.sentences:
-            name = text.source or f"text {text.id}"
             raise InputError(
-                f"{name}: {'' if is_exact else 'at least '}{count:,} sentences, "
-                f"and cohjax can {self.verb} at most {self.sentences:,} at once. Split the text at "
-                "its sections, into one file or one JSON Lines row each."
+                f"{place}: {'' if is_exact else 'at least '}{count:,} sentences, "
+                f"and cohjax can {self.verb} at most {self.sentences:,} at once. {_ADVICE}"
             )
-        return text
+
+
+def check_size(size: int, place: str, most: int = MAX_TEXT_CHARACTERS) -> None:
+    """Refuse a text of too many characters."""
+    if size > most:
+        raise InputError(
+            f"{place}: it is larger than {most // 10**6} MB, "
+            f"the most that cohjax reads at once. {_ADVICE}"
+        )
 
 
 SCORING = Limit(2048, "score")

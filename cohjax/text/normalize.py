@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cohjax.text.segment.abbreviations import SURE_OPENERS
+
 HIDDEN = "\u200b"  # Stands for a character of markup. The clean copy leaves it out.
 
 _INVISIBLE = HIDDEN + "\u00ad\u200c\u200d\u200e\u200f\u2060\ufeff"
@@ -25,12 +27,23 @@ _PLAIN = str.maketrans(
     }
 )
 # Terminal colours and bold or italic markup, which come along when text is pasted.
-_STYLING = r"\x1b\[[\d;]*m|</?(?:b|i|u|em|strong)>|(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)"
+STYLING = r"\x1b\[[\d;]*m|</?(?:b|i|u|em|strong)>"
+_BOLD = r"(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)"
+CLOSERS = "\"')]}\u201d\u2019\u00bb"
+# What may follow a full stop to point to a note or a source: [2], [^fuel], [@log], a raised number.
+NOTE = (
+    r"\s?\[(?:\d[\d, \u2013-]{0,40}|[\^@][^\]]{1,80}|[a-z]|note\s\d+|[a-z]+\sneeded)\]"
+    r"(?![(\[][^\d^])"
+    r"|[\u00b9\u00b2\u00b3\u2070-\u2079\u2020\u2021]++"
+    r"|(?:(?<=[a-z)][a-z)][.!?])|(?<=[.!?][\"\u201d)]))\d{1,3}(?:[,\u2013-]\d{1,3})*+(?!\S)"
+)
+_LAST_NOTES = re.compile(rf"[.!?][{re.escape(CLOSERS)}{HIDDEN}]*+((?:{NOTE}){{1,20}}+){HIDDEN}*$")
+_LINE_BREAK = r"[ \t]*(?:\r\n?|\n)\s*"
 _IRREGULAR = re.compile(
-    rf"""(?P<dropped>{_STYLING}|(?<=\w-)[ \t]*\r?\n\s*(?=\w)(?!(?:and|or|to)\s))
+    rf"""(?P<dropped>{STYLING}|{_BOLD}|\u00ad{_LINE_BREAK}|(?<=\w-){_LINE_BREAK}(?=\w)(?!(?:and|or|to)\s))
       | (?P<space>\s[\s{_INVISIBLE}]*\s|[^\S ])
       | (?P<joined>(?<=\w\w|\s\d|.[)\]"'\u201d\u2019])[.!?]["'\u201d\u2019)]?
-            (?=[A-Z][a-z]|[AI]\s|(?<=[A-Z]\.)[A-Z]{{2}}))
+            (?=(?:{SURE_OPENERS}|{SURE_OPENERS.upper()})[\s,]))
       | (?P<other>[A-Za-z]?[\u0300-\u036f]+|[^\x00-\x7f])""",
     re.VERBOSE,
 )
@@ -47,11 +60,16 @@ class Normalized(NamedTuple):
 
 
 def normalize(original: str) -> Normalized:
-    """Undo what editors and typists do to a text, and drop a list marker, which tells its place."""
+    """Undo what editors and typists do to a sentence.
+
+    A list marker before it and note marks after it are dropped, as their numbers tell its place.
+    """
     end = len(original.rstrip(_SPACES + _INVISIBLE))
     start = end - len(original[:end].lstrip(_SPACES + _INVISIBLE))
     if marker := LIST_MARKER.match(original, start, end):
         start = end - len(original[marker.end() : end].lstrip(_SPACES + _INVISIBLE))
+    if notes := _LAST_NOTES.search(original, max(start, end - 200), end):
+        end = notes.start(1)
     if not _SUSPECT.search(original, start, end):
         offsets = range(start, end + 1)
         return Normalized(_restore_case(original[start:end]), offsets, offsets)

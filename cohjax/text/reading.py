@@ -1,6 +1,5 @@
 """Documents from files, and from the texts that the library's calls take."""
 
-import codecs
 import gzip
 import io
 import os
@@ -8,28 +7,31 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack
+from math import isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.draft import Draft, from_sentences
+from cohjax.text.draft import Draft, Split, from_sentences
 from cohjax.text.formats import FORMATS, find_reader
 from cohjax.text.formats.folders import list_folder
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
 from cohjax.text.limits import Limit
 from cohjax.text.segment.assembly import segment
-from cohjax.text.segment.prose import Split, from_text
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, add_syntax, get_parser, without_syntax
+from cohjax.text.segment.prose import from_text
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, add_syntax, without_syntax
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 Text: TypeAlias = "str | Sequence[str] | Doc | Document"
 Input: TypeAlias = str | os.PathLike[str]
+TextFormat = Literal["prose", "lines", "markdown"]
 
 _HEAD_BYTES = 1 << 14
 _GZIP_MAGIC = b"\x1f\x8b"
+_PASS_A_COLUMN = 'Pass one column, such as `table["text"]`, to a call that takes many texts'
 
 
 def stream(
@@ -44,13 +46,12 @@ def stream(
     header: bool | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
+    coreference: bool = False,
     syntax: bool = True,
     limit: int | Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
     """Read and parse documents as they are needed, in constant memory.
-
-    Messages name these options as the command does: `--text-column`, `--no-header`.
 
     Args:
         inputs: Files, folders, or `"-"` for standard input.
@@ -64,6 +65,7 @@ def stream(
         header: Whether a table has a header, for one that leaves it in doubt.
         encoding: The files' encoding.
         reparse: Parse with `pipeline` even those sentences that come with their own syntax.
+        coreference: Join the mentions that CoNLL-U's `Entity=` marks as one entity.
         syntax: False gives the same sentences and layout without running the parser. Each `Parse`
             then has only its `text`, unless the file has its own syntax.
         limit: The most sentences that a document may have. A longer one is bad, and is not parsed.
@@ -78,18 +80,24 @@ def stream(
     if split not in get_args(Split):
         raise InputError(f"There is no split {split!r}. Choose prose or lines")
     if text_column is not None and sentence_columns:
-        raise InputError("Give --text-column or --sentence-columns, not both")
+        raise InputError("Give `text_column=` or `sentence_columns=`, not both")
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise InputError(f"There is no encoding {encoding!r}") from error
+    limit = Limit(limit, "take") if isinstance(limit, int) else limit
     options = ReadOptions(
-        pipeline,
+        os.fspath(pipeline),
         split,
-        _codec(encoding),
+        encoding,
         text_column,
         _columns(sentence_columns),
         id_column,
         _columns(carry),
         header,
+        coreference,
+        limit,
     )
-    limit = Limit(limit, "take") if isinstance(limit, int) else limit
     items = (item for input in inputs for item in _read_input(input, format, options))
     if reparse:
         items = (without_syntax(i) if isinstance(i, Document) else i for i in items)
@@ -110,7 +118,12 @@ def read(*inputs: Input, **options: Any) -> list[Document]:
 
 
 def as_document(
-    text: Text, pipeline: str = DEFAULT_PIPELINE, *, syntax: bool = True, limit: Limit | None = None
+    text: Text,
+    pipeline: str = DEFAULT_PIPELINE,
+    *,
+    format: TextFormat = "prose",
+    syntax: bool = True,
+    limit: Limit | None = None,
 ) -> Document:
     """One text as a `Document`.
 
@@ -118,6 +131,7 @@ def as_document(
         text: A string (never a path), a list of sentences (never split again), a spaCy `Doc`
             or a `Document`.
         pipeline: The spaCy pipeline for text that has no parse yet.
+        format: How to read a string: as `"prose"`, `"markdown"`, or a sentence a line, `"lines"`.
         syntax: True parses the sentences that have no syntax yet, those of a `Document` too. False
             leaves each with only `Parse.text`, and keeps the syntax that a text already has.
         limit: The most sentences that it may have.
@@ -126,32 +140,55 @@ def as_document(
         >>> as_document("The engine quit. The pilot landed.").sentences[1].text
         'The pilot landed.'
     """
-    return next(as_documents([text], pipeline, syntax=syntax, limit=limit))
+    return next(as_documents([text], pipeline, format=format, syntax=syntax, limit=limit))
 
 
 def as_documents(
     texts: "Iterable[Text] | Text",
     pipeline: str = DEFAULT_PIPELINE,
     *,
+    format: TextFormat = "prose",
     syntax: bool = True,
     limit: Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
 ) -> Iterator[Document]:
     """Texts as `Document`s, lazily. Those that have no id are named by their index.
 
-    `on_error` is called with the error for each bad text, while the others go on.
+    `on_error` is called with the error for each bad text, such as an empty or missing one, while
+    the others go on. It is called after the documents before it have been handed over.
     """
-    if isinstance(texts, str | Document | os.PathLike) or _is_spacy(texts):
+    if format not in get_args(TextFormat):
+        raise InputError(f"A string has no format {format!r}. Choose prose, lines or markdown")
+    if _is_table(texts):
+        raise InputError(f"A {type(texts).__name__} is not a list of texts. {_PASS_A_COLUMN}")
+    if (
+        isinstance(texts, str | Document | os.PathLike)
+        or _is_spacy(texts)
+        or not isinstance(texts, Iterable)
+    ):
         texts = [cast(Text, texts)]
-    items = (attempt(_from_value, text, str(index)) for index, text in enumerate(texts))
+    items = (attempt(_from_value, text, str(index), format) for index, text in enumerate(texts))
     return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
 
 
-def _from_value(text: Any, id: str) -> Draft | Document:
+def _from_value(text: Any, id: str, format: TextFormat) -> Draft | Document:
     if isinstance(text, Document):
         return text
     if isinstance(text, str):
-        return from_text(text, id)
+        if format == "markdown":
+            from cohjax.text.segment.markdown import from_markdown
+
+            return from_markdown(text, id)
+        return from_text(text, id, split=format)
+    if text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and isnan(text)):
+        raise InputError(f"text {id}: it is missing ({text})")
+    if _is_table(text) and not isinstance(text, Mapping):
+        raise InputError(f"text {id}: a {type(text).__name__} is not one text. {_PASS_A_COLUMN}")
+    if type(text).__name__ == "Series":
+        raise InputError(
+            f"text {id}: a Series is not one text. Pass the column to a call that takes many "
+            "texts, such as `score_all`, or pass `list(series)` if it holds one text's sentences"
+        )
     if _is_spacy(text):
         from cohjax.text.syntax.spacy_docs import from_spacy
 
@@ -166,17 +203,16 @@ def _from_value(text: Any, id: str) -> Draft | Document:
     return from_sentences([s.text if _is_spacy(s) else s for s in text], id)
 
 
+def _is_table(value: object) -> bool:
+    """Whether iterating over a value would give the names of its columns, or its whole rows."""
+    return isinstance(value, Mapping) or any(
+        hasattr(type(value), name) for name in ("columns", "column_names")
+    )
+
+
 def _is_spacy(value: object) -> bool:
     tokens = sys.modules.get("spacy.tokens")
     return tokens is not None and isinstance(value, tokens.Doc | tokens.Span)
-
-
-def _codec(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-    except LookupError as error:
-        raise InputError(f"There is no encoding {encoding!r}") from error
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _columns(columns: Sequence[Column] | None) -> Sequence[Column]:
@@ -192,12 +228,9 @@ def _documents(
 ) -> Iterator[Document]:
     """Split and parse what the readers gave. Each error is reported in its document's place."""
 
-    def judge(text: str) -> set[int]:
-        return get_parser(pipeline).sentence_starts(text)
-
     def split(item: Draft | Document) -> Document:
         if isinstance(item, Draft):
-            item = segment(limit.check(item) if limit else item, judge)
+            return segment(item, pipeline, limit)
         return limit.check(item) if limit else item
 
     results = (i if isinstance(i, InputError) else attempt(split, i) for i in items)

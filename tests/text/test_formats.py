@@ -5,10 +5,12 @@ import gzip
 import io
 import json
 import sys
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import cohjax
 from cohjax.errors import InputError
 from cohjax.text.formats import FORMATS
 from cohjax.text.grid import GridOptions, build_grid
@@ -120,7 +122,7 @@ def test_damage_gives_documents_or_errors_that_name_the_file(folder, name, at, c
     documents = read(folder / name, on_error=errors.append)
     # What stands before the damage is read as it was, unless an error says otherwise.
     if b"twice" in data[:at] and not errors:
-        assert SENTENCES[0] in texts(documents)[0][0]
+        assert texts(documents)[0][0] == SENTENCES[0]
     assert all(name in str(error) for error in errors)
 
 
@@ -172,11 +174,11 @@ def test_json_ids_are_kept_as_written(load):
 
 def test_table_options(load):
     rows = "key,year,summary,body\n007,2001,Short.,It flew. It sank.\n"
-    with pytest.raises(InputError, match=r"'summary', 'body'.*--text-column"):
+    with pytest.raises(InputError, match=r"'summary', 'body'.*`text_column=`"):
         load("a.csv", rows)
     with pytest.raises(InputError, match="no column 'story'"):
         load("a.csv", rows, text_column="story")
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match="`header=True` or `header=False`"):
         load("a.csv", rows, text_column=4)
     [document] = load("a.csv", rows, text_column="body", id_column="key", carry=["year"])
     assert (document.id, document.fields, len(document)) == ("007", {"year": "2001"}, 2)
@@ -236,6 +238,87 @@ def test_folders(tmp_path):
     assert "empty.txt: it is empty" in str(errors[0])
     assert "gone: there is no such file" in str(errors[1])
     (tmp_path / "sub/a.conllu").write_text(conllu("It flew."))
-    with pytest.raises(InputError, match="--format text or --format conllu"):
+    with pytest.raises(InputError, match='`format="text"` or `format="conllu"`'):
         read(tmp_path)
     assert [document.id for document in read(tmp_path, format="conllu")] == ["sub/a.conllu"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.tsv", 'id\ttext\n1\t"It flew.\nIt sank."\n', [["It flew.", "It sank."]]),
+        ("a.tsv", 'text\tn\n"It flew.\t1\nIt is 3"\t2\n', [['"It flew.'], ['It is 3"']]),
+        ("a.csv", "n,sentence\n1,It flew.\n2,It sank.\n", [["It flew.", "It sank."]]),
+        ("a.txt", "id,text\n1,It flew.\n2,It sank.\n", [["It flew."], ["It sank."]]),
+        ("a.txt", "1.\tIt flew.\n2.\tIt sank.\n", [["It flew.", "It sank."]]),
+        ("a.txt", "1 It flew.\n2 It sank.\n", [["It flew.", "It sank."]]),
+        ("a.txt", "Q1 sales rose.\nQ2 sales fell.\n", [["Q1 sales rose.", "Q2 sales fell."]]),
+    ],
+)
+def test_rows_and_words_are_kept(load, name, content, expected):
+    assert texts(load(name, content, syntax=False)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "option"),
+    [
+        ("a.csv", "story,sentence\na,It flew.\na,It sank.\nb,It froze.\n", "`id_column=`"),
+        ("a.csv", "id,doc_id,sentence\n1,a,It flew.\n2,a,It sank.\n", "`id_column=`"),
+        ("a.csv", "id,sent,body\n1,Monday,It flew.\n", "`text_column=`"),
+        ("a.csv", "1,draft,It flew.\n2,text,It sank.\n3,draft,It froze.\n", "`text_column=`"),
+        ("a.tsv", "\tSentence 1\tSentence 2\nIt flew.\tIt sank.\n", "`text_column=`"),
+        ("a.txt", "Monday\tIt flew.\nFriday\tIt sank.\n", '`format="tsv"`'),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_the_option_that_settles_it(load, name, content, option):
+    with pytest.raises(InputError, match=option):
+        load(name, content, syntax=False)
+
+
+def rows(*tokens):
+    """A CoNLL-U sentence from each token's form, lemma, tag, head, label and any last column."""
+    lines = []
+    for number, token in enumerate(tokens, 1):
+        form, lemma, tag, head, label, misc, *_ = [*token.split(), "_"]
+        lines.append("\t".join([str(number), form, lemma, tag, "_", "_", head, label, "_", misc]))
+    return "\n".join(lines) + "\n\n"
+
+
+def columns(document):
+    return build_grid(document, GridOptions()).columns()
+
+
+def test_conllu_with_penn_tags(load):
+    [document] = load("a.conll", rows("Pilots pilot NNS 2 nsubj", "fly fly VBP 0 root"))
+    assert (columns(document), document.sentences[0].parse.tags) == ({"pilot": "S"}, ("NNS", "VBP"))
+
+
+def test_conllu_coreference_is_used_when_asked_for(load):
+    content = rows(
+        "The the DET 2 det Entity=(1-person",
+        "pilot pilot NOUN 3 nsubj Entity=1)",
+        "landed land VERB 0 root",
+    ) + rows(
+        "Her her PRON 2 nmod:poss Entity=(2-person(1-person)",
+        "friend friend NOUN 3 nsubj Entity=2)",
+        "waved wave VERB 0 root",
+    )
+    assert columns(*load("a.conllu", content)) == {"friend": "-S", "pilot": "S-"}
+    for reparse in (False, True):
+        [linked] = load("a.conllu", content, coreference=True, reparse=reparse)
+        assert columns(linked) == {"friend": "-S", "pilot": "SX"}
+
+
+def test_grid_kinds_learn_from_universal_dependencies_in_any_language(load):
+    def story(nouns):
+        return "# newdoc\n" + "".join(
+            rows(f"{a} {a} NOUN 2 nsubj", "näki nähdä VERB 0 root", f"{b}n {b} NOUN 2 obj")
+            for a, b in pairwise(nouns)
+        )
+
+    nouns = ["kissa", "koira", "lintu", "kala", "kettu", "karhu", "pöllö", "orava"]
+    *corpus, unseen = load("a.conllu", "".join(story(nouns[n:] + nouns[:n]) for n in range(8)))
+    assert columns(unseen)["kissa"] == "OS-----"
+    model = cohjax.train(corpus, kind="naive-grid", grid=GridOptions())
+    orders = [[6, 5, 4, 3, 2, 1, 0], [0, 2, 4, 6, 1, 3, 5], [0, 1, 2, 3, 4, 5, 6]]
+    assert model.rank(unseen, orders)[0].order == orders[-1]

@@ -68,14 +68,27 @@ def test_capitals_give_the_same_grid_and_stay_capitals():
     "sentences",
     [
         ["It left at 5 p.m.", "The wind rose."],
+        ["It left the field at 5 p.m.", "Rain fell."],
+        ["At 5 p.m. Ada left.", "It was 6 p.m. Monday in the U.S. Virgin Islands."],
         ["The tank held 5 gal. of fuel."],
-        ["It sank.[2]", "Nobody knows why. [3]", "It was new."],
+        ["J. A. Marsh flew No. 5 on Jan. 3.", "12 people watched."],
+        [
+            "It sank.[2]",
+            "Nobody knows why. [3]",
+            "It was new.\u00b2",
+            'She said "no."4,5',
+            "It ended.",
+        ],
         ["we use a prior , e.g . a gaussian .", "it works ."],
         ["Did it burn?", "No!", '"It sank," he said.'],
+        ["\u201cIs it full?\u201d Mr. Marsh asked.", '"Go!"', "The glider climbed."],
+        ["Call time.After or pandas.Series on notes.TXT first.", "Then see a.org/b.The end."],
+        ["The pilot (who was tired. He had flown all day) landed.", "It rained."],
+        ["It printed `Done. Bye` twice.", "It stopped\u2026 and rolled back."],
     ],
 )
 def test_sentence_boundaries(sentences):
-    assert texts(as_document(" ".join(sentences))) == sentences
+    assert texts(as_document(" ".join(sentences), syntax=False)) == sentences
 
 
 @pytest.mark.parametrize(
@@ -190,7 +203,7 @@ DRAFT = "Title\n\nIt rained. It froze.\n\nLater\n\n1. We left.\n2. We slid.\n3. 
         ),
         (
             [3, 2, 4, 0, 1],
-            "Title\n\n1. We slid.\n2. We left.\n3. We won.\n\nLater\n\nIt rained. It froze.\n",
+            "Title\n\nWe slid. We left.\n\nLater\n\n1. We won.\n2. It rained.\n3. It froze.\n",
         ),
     ],
 )
@@ -228,3 +241,10 @@ def test_line_breaks_that_mean_something_stay(sentence):
 def test_sentences_that_each_start_a_line_still_do():
     document = as_document("It froze.\nThe pilot of the airplane\nleft.\nIt rained.")
     assert render(document, [2, 0, 1]) == "It rained.\nIt froze.\nThe pilot of the airplane\nleft."
+
+
+def test_a_hyphen_that_only_breaks_a_word_is_dropped():
+    document = as_document(
+        "An exami-\r\nnation of the single-\r\nengine plane began.3", syntax=False
+    )
+    assert document.sentences[0].parse.text == "An examination of the single-engine plane began."

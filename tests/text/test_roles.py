@@ -27,7 +27,7 @@ def roles(document, **options):
         ("The farmer sold 12 of the 40 cows.", "cow:X farmer:S"),
         ("The dog chased another dog.", "dog:S"),
         ("The driver's sister found the fuel tank.", "driver:X sister:S tank:O"),
-        ("Mary Ann Evans visited New York.", "evans:S york:O"),
+        ("Mary Ann Evans visited New York.", "mary ann evans:S new york:O"),
         ("Go away!", ""),
     ],
 )
@@ -52,7 +52,7 @@ def test_options_add_pronouns_and_modifiers_and_merge_names():
         ),
         (
             "Ada/PROPN/nsubj/3 Byron/PROPN/flat/0 poet/NOUN/appos/0 wrote/VERB/root/3",
-            "byron:name:S poet:noun:X",
+            "ada byron:name:S poet:noun:X",
         ),
         (
             "wash/VERB/root/0 cups/NOUN/obj/0 and/CCONJ/cc/3 dry/VERB/conj/0 pans/NOUN/obj/3",
@@ -84,7 +84,7 @@ def test_roles_from_universal_dependencies(tokens, expected):
         (
             "( (S (NP-SBJ-1 (NP (NNP Ada) (NNP Byron)) (, ,) (NP (DT a) (NN poet)))"
             " (VP (VBD left) (NP (-NONE- *-1)) (NP-TMP (NN today)))))",
-            "byron:S poet:X today:X",
+            "ada byron:S poet:X today:X",
         ),
         (
             "(ROOT (S (NP (NNS Cats) (CC and) (NNS dogs)) (VP (VP (VBP wash) (NP (NNS cups)))"
@@ -97,3 +97,12 @@ def test_roles_from_universal_dependencies(tokens, expected):
 def test_roles_from_penn_trees(tmp_path, tree, expected):
     (tmp_path / "a.ptb").write_text(tree)
     assert roles(read(tmp_path / "a.ptb")[0]) == expected
+
+
+def test_a_name_is_whole_and_its_short_form_joins_it():
+    document = as_document(
+        ["Ada Lovelace left New York.", "Dr. Lovelace saw York.", "The Bank of Spain closed."]
+    )
+    assert roles(document) == "ada lovelace:SS- bank of spain:--S new york:O-- york:-O-"
+    marked = [s.text[slice(*s.parse.span(m))] for s in document.sentences for m in s.parse.mentions]
+    assert marked == ["Ada Lovelace", "New York", "Dr. Lovelace", "York", "Bank of Spain"]

@@ -73,3 +73,14 @@ def test_a_newer_file_says_to_upgrade(tmp_path):
     (tmp_path / "a").write_bytes(store.MAGIC + b"3\nanything")
     with pytest.raises(InputError, match="newer cohjax"):
         read(tmp_path / "a")
+
+
+def test_version_1_markdown_reads_as_its_source_does():
+    [stored] = read(VERSION_1.with_name("version-1-markdown.parsed"))
+    [fresh] = as_documents([stored.text], format="markdown")
+    assert stored.headings == fresh.headings
+    assert [(s.parse, s.item) for s in stored.sentences] == [
+        (s.parse, s.item) for s in fresh.sentences
+    ]
+    [again] = read(VERSION_1.with_name("version-1-markdown.parsed"), reparse=True)
+    assert again.sentences == stored.sentences

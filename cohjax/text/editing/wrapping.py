@@ -4,13 +4,15 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from cohjax.text.layout import BLOCK_MARKUP, NEWLINE
 from cohjax.text.normalize import LIST_MARKER
 
-_BREAK = re.compile(r"[ \t]*(\r?\n)([ \t]*)")
+_BREAK = re.compile(rf"[ \t]*({NEWLINE})([ \t]*)")
 # Breaks that are more than spaces: after a hyphen, Markdown's forced ones, and in a quotation.
-_MEANT = re.compile(r"(?:\w-[ \t]*|\\|  )\r?\n|\n[ \t]*>")
+_MEANT = re.compile(rf"(?:\w[-\u00ad\u2010][ \t]*|\\|  |<br ?/?>){NEWLINE}|{NEWLINE}[ \t]*>|\S\t")
 # A break at these spaces would read as a list, a heading, a hyphenation or a sentence's end.
-_BEFORE_MARKUP = re.compile(rf" +(?={LIST_MARKER.pattern}|[-#>=<|_]|```|~~~)")
+_BEFORE_MARKUP = re.compile(rf" +(?={LIST_MARKER.pattern}|{BLOCK_MARKUP}|[-_]|import )")
+_VERBATIM = re.compile(r"(?<!`)(`++).+?(?<!`)\1(?!`)|<[^<>]+>|\]\([^()]*\)|\$\S[^$]*\$")
 _AFTER_STOP = re.compile(r"(?<=[.!?\\-]) +")
 _GLUE = "\0"  # No document holds one.
 
@@ -39,7 +41,7 @@ def refill(sentences: Sequence[str], gaps: Sequence[str], old: str, margin: str)
         for gap, sentence in zip(gaps, sentences, strict=True)
     )
     lines = textwrap.wrap(
-        _BEFORE_MARKUP.sub(_glue, line),
+        _VERBATIM.sub(_glue, _BEFORE_MARKUP.sub(_glue, line)),
         width=max(map(len, (margin + old).splitlines())),
         initial_indent=margin,
         subsequent_indent=indent,
@@ -51,5 +53,5 @@ def refill(sentences: Sequence[str], gaps: Sequence[str], old: str, margin: str)
     return newline.join(lines).removeprefix(margin).replace(_GLUE, " ")
 
 
-def _glue(spaces: re.Match[str]) -> str:
-    return _GLUE * len(spaces[0])
+def _glue(match: re.Match[str]) -> str:
+    return match[0].replace(" ", _GLUE)

@@ -25,27 +25,41 @@ class Format(NamedTuple):
     opening: str | None = None
 
 
+# A header that names the text's column. Only where it has tabs may titles stand above it.
+_COLUMN = r'"?(?i:text|sentence[ _-]?\d*)"?'
+_HEADER = "|".join(
+    rf"{titles}(?=.*{mark})({cell}{mark})*{_COLUMN}({mark}{cell})*\n"
+    for titles, mark, cell in (
+        (r"(.*\n){0,4}?", r"\t", r"[^\t\n]{0,40}"),
+        ("", "[,;]", r'("?\w[\w ]{0,40}"?)?'),
+    )
+)
+# Cells between tabs. A tab after a list marker or an id only indents a sentence.
+_CELLS = re.compile(r"(?!\s*(?:\W|\w{1,4}[.)]|\(\w+\)|\[\d+\]|\S{4,}-\d+)\t[^\t]*$).*\S\t+\S")
+
 FORMATS = {
     "text": Format("plain.read_text"),
     "prose": Format("plain.read_prose"),
     "lines": Format("plain.read_lines"),
     "barzilay": Format("plain.read_barzilay"),
-    "markdown": Format("markdown.read_markdown", (".md", ".markdown")),
+    "markdown": Format(
+        "markdown.read_markdown", (".md", ".markdown", ".mdx", ".qmd", ".rmd"), r"(.*\n)*?```"
+    ),
     "jsonl": Format("jsonl.read_jsonl", (".jsonl", ".ndjson", ".json"), r'\s*(\[\s*)?\{\s*"'),
-    "csv": Format("table.read_csv", (".csv",)),
+    "csv": Format("table.read_csv", (".csv",), _HEADER),
     "tsv": Format("table.read_tsv", (".tsv", ".tab")),
     "eos": Format("eos.read_eos", (".eos",), r"\s*(.*\n){0,20}.*\s<eos>\s"),
     "conllu": Format(
         "conllu.read_conllu",
         (".conllu", ".conll"),
-        r"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\r?\n|\s*# (newdoc|sent_id|global\.columns)\b",
+        r"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\n|\s*# (newdoc|sent_id|global\.columns)\b",
     ),
     "penn": Format(
         "penn.read_penn",
         (".ptb", ".mrg", ".penn", ".tree", ".trees"),
         r"\s*\(\s*(S1|S|ROOT|TOP)?\s*\([A-Z]+\S*\s+\(",
     ),
-    "grid": Format("grid.read_grid", (".grid",), r"\s*(\S+([ \t]+[SOX-])+[ \t]*\r?\n){2}"),
+    "grid": Format("grid.read_grid", (".grid",), r"\s*(\S+([ \t]+[SOX-])+[ \t]*\n){2}"),
     "docbin": Format("docbin.read_docbin", (".spacy", ".docbin")),
     "parsed": Format("parsed.read_stored", (".parsed",)),
 }
@@ -78,5 +92,16 @@ def _recognize(source: Source) -> str:
         )
     if (name := format_by_name(source.name)) != "text":
         return name
-    head = source.head()
-    return next((n for n, f in FORMATS.items() if f.opening and re.match(f.opening, head)), "text")
+    head = re.sub(r"\r\n?", "\n", source.head())
+    for name, format in FORMATS.items():
+        if format.opening and re.match(format.opening, head):
+            return name
+    if source.options.text_column is not None or source.options.sentence_columns:
+        return "csv"
+    lines = [line for line in head.split("\n") if line.strip()][:20]
+    if source.options.split == "prose" and len(lines) > 1 and all(map(_CELLS.match, lines)):
+        raise InputError(
+            f'{source.name}: every line has tabs. Give `format="tsv"` if it is a table, '
+            'or `format="prose"` if not'
+        )
+    return "text"

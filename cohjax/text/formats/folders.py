@@ -54,5 +54,5 @@ def _refuse_twins(folder: Path, files: list[Path]) -> None:
             raise InputError(
                 f"{folder}: it holds the same documents in two formats, such as "
                 f"{twin.relative_to(folder)} and {path.relative_to(folder)}. "
-                f"Choose with --format {other} or --format {format}"
+                f'Choose with `format="{other}"` or `format="{format}"`'
             )

@@ -12,7 +12,7 @@ from cohjax.text.normalize import plain_word
 def read_grid(source: Source) -> Iterator[Item]:
     """One document. Each sentence's text is a list of its mentions, such as `pilot:S wing:O`."""
     rows: list[list[Mention]] = []
-    for number, line in enumerate(plain_word(source.text()).split("\n"), 1):
+    for number, line in enumerate(plain_word(source.text()).splitlines(), 1):
         if not line.strip():
             continue
         entity, *cells = line.upper().split()

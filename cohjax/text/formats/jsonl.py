@@ -1,17 +1,20 @@
 """JSON Lines, and JSON files that hold the same rows in a list."""
 
 import json
+import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from cohjax.errors import InputError
 from cohjax.text.draft import Draft, check_decoded, from_sentences
 from cohjax.text.formats.source import Item, ReadOptions, Source, attempt
+from cohjax.text.limits import MAX_FILE_CHARACTERS, check_size
 from cohjax.text.segment.prose import from_text
 
 # Numbers stay as written, so that the id 1.10 does not become 1.1.
 _DECODER = json.JSONDecoder(parse_int=lambda s: _Number(s), parse_float=lambda s: _Number(s))
+# A list of rows, or one row over several lines.
+_WHOLE = re.compile(r"\s*(\[\s*[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n])")
 
 
 class _Number(str):
@@ -20,17 +23,12 @@ class _Number(str):
 
 def read_jsonl(source: Source) -> Iterator[Item]:
     """A document a row. A row without an id is named after its file and its number."""
-    lines = ((n, line.lstrip("\ufeff")) for n, line in enumerate(source.lines(), 1))
-    rows = ((number, line) for number, line in lines if line.strip(" \t\n\x1a"))
+    if _WHOLE.match(source.head()):
+        yield from _read_whole(source.text(MAX_FILE_CHARACTERS).removeprefix("\ufeff"), source)
+        return
+    rows = ((n, line) for n, line in enumerate(source.lines(), 1) if line.strip(" \t\n\x1a"))
     for index, (number, line) in enumerate(rows, 1):
-        if index == 1 and (line.strip() == "{" or _opens_list(line)):
-            yield from _read_whole("".join(chain([line], (rest for _, rest in lines))), source)
-        else:
-            yield attempt(_from_line, line, f"{source.id}:{index}", source.place(number), source)
-
-
-def _opens_list(line: str) -> bool:
-    return line.lstrip().startswith("[") and line.lstrip()[1:].lstrip()[:1] in ("", "{")
+        yield attempt(_from_line, line, f"{source.id}:{index}", source.place(number), source)
 
 
 def _read_whole(text: str, source: Source) -> Iterator[Item]:
@@ -41,6 +39,7 @@ def _read_whole(text: str, source: Source) -> Iterator[Item]:
 
 
 def _from_line(line: str, id: str, place: str, source: Source) -> Draft:
+    check_size(len(line), place)
     return _from_row(_decode(line.rstrip(), place), id, place, source.options)
 
 
@@ -74,7 +73,7 @@ def _from_row(row: Any, id: str, place: str, options: ReadOptions) -> Draft:
     if key not in row:
         raise InputError(
             f'{place}: it has neither "sentences" nor "text". '
-            f"Name one of its fields ({_names(row)}) with --text-column"
+            f"Name one of its fields ({_names(row)}) with `text_column=`"
         )
     if type(row[key]) is not str:
         raise InputError(f'{place}: its "{key}" must be a string. A list goes in "sentences"')

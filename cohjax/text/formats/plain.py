@@ -7,9 +7,11 @@ from pathlib import PurePath
 from cohjax.errors import InputError
 from cohjax.text.draft import Draft, Span
 from cohjax.text.formats.source import Item, Source
+from cohjax.text.segment.abbreviations import OPENERS
 from cohjax.text.segment.prose import find_lines, from_text
 
 _NUMBERED_ID = re.compile(r"(\S*?)(\d{1,9})(?:\s+|$)")
+_OPENER = re.compile(rf"(?:{OPENERS})[ ,]")
 
 
 def read_text(source: Source) -> Iterator[Item]:
@@ -37,20 +39,27 @@ def read_barzilay(source: Source) -> Iterator[Item]:
 
 
 def _has_numbered_ids(text: str) -> bool:
-    matches = [_NUMBERED_ID.match(line.text) for line in find_lines(text, 0, len(text))]
-    ids = [(match[1], int(match[2])) for match in matches if match]
-    if len(set(ids)) < len(matches) or len({stem for stem, _ in ids}) != 1:
+    """Whether every line starts with an id, and not with words such as "2 pilots" or "Q1 sales"."""
+    ids, opens_sentence = [], False
+    for line in find_lines(text):
+        if not (match := _NUMBERED_ID.match(line.text)):
+            return False
+        ids.append((match[1], int(match[2])))
+        opens_sentence |= bool(_OPENER.match(line.text, match.end()))
+    if len(set(ids)) < len(ids) or len({stem for stem, _ in ids}) != 1:
         return False
-    # Sentences may well start with "F-16" and "F-18", but those don't count from the start.
     stem, first = min(ids)
-    return (len(ids) > 1 and first <= 1) or bool(re.search(r"[a-zA-Z].*\d.*-\d+-$", stem))
+    if re.search(r"[a-zA-Z].*\d.*-\d+-$", stem):
+        return True
+    is_name = len(stem) > 4 and not stem[-1].isalnum()
+    return len(ids) > 1 and first <= 1 and (is_name or opens_sentence)
 
 
 def _without_ids(text: str, source: Source) -> Draft:
     spans = []
-    for line in find_lines(text, 0, len(text)):
+    for line in find_lines(text):
         if not (match := _NUMBERED_ID.match(line.text)):
             place = source.place(text.count("\n", 0, line.start) + 1)
-            raise InputError(f"{place}: it does not start with a numbered id. Try --format lines")
+            raise InputError(f'{place}: it does not start with a numbered id. Try `format="lines"`')
         spans.append(Span(line.start + match.end(), line.end))
-    return Draft(PurePath(source.id).name, text, spans, True, source=source.name)
+    return Draft(PurePath(source.id).name, text, spans, None, source=source.name)

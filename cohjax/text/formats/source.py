@@ -7,8 +7,8 @@ from typing import ParamSpec, TypeVar
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.draft import Draft, check_decoded
-from cohjax.text.segment.prose import Split
+from cohjax.text.draft import Draft, Split, check_decoded
+from cohjax.text.limits import MAX_TEXT_CHARACTERS, Limit, check_size
 
 # A reader yields an error for a bad document and goes on. It raises one for a bad file.
 Item = Draft | Document | InputError
@@ -29,6 +29,8 @@ class ReadOptions:
     id_column: Column | None
     carry: Sequence[Column]
     header: bool | None
+    coreference: bool
+    limit: Limit | None
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,32 @@ class Source:
 
     def head(self) -> str:
         """The start of the text, which stays unread."""
-        return self.file.peek().decode(self.options.encoding, "replace")
+        return self.file.peek().decode(self.options.encoding, "replace").removeprefix("\ufeff")
 
     def lines(self) -> Iterator[str]:
-        """The lines, each ending in a line feed. Undecodable bytes become lone surrogates."""
-        if "\x00" in self.head()[:100]:
-            check_decoded("\x00", self.name)
-        return io.TextIOWrapper(self.file, self.options.encoding, "surrogateescape")
+        """The lines, each ending in a line feed. Undecodable bytes become lone surrogates.
 
-    def text(self) -> str:
-        """The whole text."""
-        text = "".join(self.lines())
+        A line that is too long is cut just past the limit, for `check_size` to refuse.
+        """
+        file, blank = self._decoded(newline=None), 0
+        while line := file.readline(MAX_TEXT_CHARACTERS + 2):
+            blank = blank + len(line) if line.isspace() else 0
+            check_size(blank, self.name)
+            yield line.removeprefix("\ufeff") or "\n"
+            while line and not line.endswith("\n"):
+                line = file.readline(MAX_TEXT_CHARACTERS)
+
+    def text(self, most: int = MAX_TEXT_CHARACTERS) -> str:
+        """The whole text as it was saved, with its own line ends and any byte-order mark."""
+        text = self._decoded(newline="").read(most + 1)
+        check_size(len(text), self.name, most)
         check_decoded(text, self.name)
         return text
+
+    def _decoded(self, newline: str | None) -> io.TextIOWrapper:
+        if "\x00" in self.head()[:100]:
+            check_decoded("\x00", self.name)
+        return io.TextIOWrapper(self.file, self.options.encoding, "surrogateescape", newline)
 
     def place(self, line: int) -> str:
         """A line's place, for messages."""

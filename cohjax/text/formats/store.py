@@ -21,7 +21,9 @@ import numpy as np
 from cohjax.errors import InputError
 from cohjax.files import atomic_write
 from cohjax.text.document import Document, Mention, Parse, Passage, Role, Sentence
-from cohjax.text.normalize import HIDDEN, normalize
+from cohjax.text.layout import list_item, margin, passage_by_look
+from cohjax.text.limits import MAX_BINARY_BYTES
+from cohjax.text.normalize import HIDDEN, LIST_MARKER, normalize
 
 MAGIC = b"\x89cohjax parsed documents "
 VERSION = 2
@@ -30,7 +32,7 @@ _LENGTH = struct.Struct("<I")
 _BLOCK_SENTENCES = 2_000
 _TOKEN_FIELDS = ("words", "starts", "ends", "lemmas", "pos", "tags", "morphs", "deps", "heads")
 _INTEGER_FIELDS = ("starts", "ends", "heads")
-_LAYOUT = attrgetter("start", "paragraph", "unmarked")
+_LAYOUT = attrgetter("start", "paragraph", "unmarked", "item", "group", "tied", "anchored")
 
 
 def write_parsed(documents: Iterable[Document], path: str | os.PathLike[str]) -> int:
@@ -67,11 +69,19 @@ def read_parsed(file: IO[bytes], name: str) -> Iterator[Document]:
         if int(version) < 1:
             raise ValueError(version)
         while length := _LENGTH.unpack(file.read(_LENGTH.size))[0]:
-            yield from _decode(zlib.decompress(file.read(length)), int(version))
+            yield from _decode(_read_block(file, length), int(version))
         if file.read(1):
             raise ValueError("bytes follow the last block")
     except (struct.error, zlib.error, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{name}: it is damaged or cut short. Parse the texts again") from error
+
+
+def _read_block(file: IO[bytes], length: int) -> bytes:
+    inflater = zlib.decompressobj()
+    block = inflater.decompress(file.read(min(length, MAX_BINARY_BYTES)), MAX_BINARY_BYTES)
+    if not inflater.eof or inflater.unused_data:
+        raise ValueError("the block is not whole")
+    return block
 
 
 def _blocks(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -97,7 +107,7 @@ def _encode(documents: list[Document]) -> bytes:
             "pipeline": document.pipeline,
             "fields": dict(document.fields),
             "coreference": document.coreference,
-            "headings": [(h.text, h.start, h.before) for h in document.headings],
+            "headings": [(h.text, h.start, h.before, h.kind, h.level) for h in document.headings],
             "sentences": [
                 (_text_or_length(s, document.text), parse_ids[s.parse], *_LAYOUT(s))
                 for s in document.sentences
@@ -166,11 +176,20 @@ def _from_version_1(document: Document) -> Document:
     for sentence in document.sentences:
         parse, unmarked = sentence.parse, None
         text = normalize(sentence.text).text if parse.words else ""
-        if document.pipeline and "".join(text.split()) != "".join("".join(parse.words).split()):
+        if document.pipeline and _has_markup(sentence):
             unmarked = _only_tokens(sentence)
             text = normalize(unmarked).text
-        sentences.append(replace(sentence, parse=replace(parse, text=text), unmarked=unmarked))
-    return replace(document, sentences=tuple(sentences))
+        marker = LIST_MARKER.fullmatch(margin(document.text, sentence.start).lstrip(" \t>"))
+        item = list_item(marker[0] if marker else "")
+        parse = replace(parse, text=text)
+        sentences.append(replace(sentence, parse=parse, unmarked=unmarked, item=item))
+    headings = tuple(passage_by_look(h.text, h.start, h.before) for h in document.headings)
+    return replace(document, sentences=tuple(sentences), headings=headings)
+
+
+def _has_markup(sentence: Sentence) -> bool:
+    parse = sentence.parse
+    return "".join(normalize(sentence.text).text.split()) != "".join("".join(parse.words).split())
 
 
 def _only_tokens(sentence: Sentence) -> str:

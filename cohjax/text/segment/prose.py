@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from cohjax.text.draft import Draft, Span
+from cohjax.text.draft import Draft, Span, Split
+from cohjax.text.layout import list_item, passage_by_look
+from cohjax.text.limits import check_size
 from cohjax.text.normalize import HIDDEN, LIST_MARKER
-from cohjax.text.segment.abbreviations import is_abbreviation, needs_more
-
-Split = Literal["prose", "lines"]
+from cohjax.text.segment.splitting import is_closed
 
 _LINE = re.compile(r"[^\r\n\f\x85\u2028\u2029]*(?:\r\n|.|\Z)", re.DOTALL)
-_CLOSED = re.compile(rf"""[.!?\u2026](?:["')\]\u201d\u2019\u00bb{HIDDEN} ]|\[\d+\])*$""")
 _OPEN_ENDED = re.compile(
     r"(?:[,;&-]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|from|with|near|that|is|was))$",
     re.IGNORECASE,
@@ -38,26 +37,32 @@ def from_text(
     fields: Mapping[str, str] | None = None,
 ) -> Draft:
     """A draft of one plain text."""
-    lines = list(find_lines(text, 0, len(text)))
+    check_size(len(text), source or f"text {id}")
+    lines = list(find_lines(text))
     if split == "prose":
         lines = _without_false_markers(text, lines)
     headings = _find_headings(lines) if split == "prose" else set()
-    paragraphs: list[list[Line]] = []
+    spans: list[Span] = []
+    paragraph = -1
     for index, line in enumerate(lines):
         if index in headings:
             continue
-        if not paragraphs or line.after_blank or index - 1 in headings:
-            paragraphs.append([])
-        paragraphs[-1].append(line)
-    spans = [span for n, group in enumerate(paragraphs) for span in join_lines(group, n, split)]
-    kept = [Span(lines[index].start, lines[index].end) for index in sorted(headings)]
-    return Draft(id, text, spans, split == "lines", kept, source, fields or {})
+        is_new = not spans or line.after_blank or index - 1 in headings
+        paragraph += is_new
+        if is_new or split == "lines" or line.body > line.start:
+            spans.append(
+                Span(line.body, line.end, paragraph, list_item(text[line.start : line.body]))
+            )
+        else:
+            spans[-1] = spans[-1]._replace(end=line.end)
+    kept = [passage_by_look(lines[index].text, lines[index].start) for index in sorted(headings)]
+    return Draft(id, text, spans, "prose" if split == "prose" else None, kept, source, fields or {})
 
 
-def find_lines(text: str, start: int, end: int) -> Iterator[Line]:
-    """The lines of a stretch that are not blank."""
+def find_lines(text: str) -> Iterator[Line]:
+    """The lines that are not blank."""
     after_blank = True
-    for match in _LINE.finditer(text, start, end):
+    for match in _LINE.finditer(text):
         content = match.group().strip().lstrip("\ufeff").rstrip("\x1a").strip()
         if content.strip(HIDDEN + " "):
             first = match.start() + match.group().index(content)
@@ -67,33 +72,6 @@ def find_lines(text: str, start: int, end: int) -> Iterator[Line]:
         after_blank = not content or match.group().endswith("\u2029")
 
 
-def join_lines(lines: Sequence[Line], paragraph: int, split: Split) -> list[Span]:
-    """The stretches of a paragraph that no sentence crosses."""
-    spans: list[Span] = []
-    is_wrapped = not all(map(_is_closed, lines[:-1]))
-    for index, line in enumerate(lines):
-        starts_anew = index == 0 or split == "lines" or line.body > line.start
-        if starts_anew or _ends_sentence(lines[index - 1], line, is_wrapped):
-            spans.append(Span(line.body, line.end, paragraph))
-        else:
-            spans[-1] = spans[-1]._replace(end=line.end)
-    return spans
-
-
-def _is_closed(line: Line) -> bool:
-    return bool(_CLOSED.search(line.text[-40:]))
-
-
-def _ends_sentence(line: Line, following: Line, is_wrapped: bool) -> bool:
-    if not _is_closed(line) or needs_more(line.text):
-        return False
-    # Wrapping can leave "p.m." or a quoted "Stop!" at the end of a line. spaCy judges those.
-    runs_on = following.text[0].islower() and not line.text.islower()
-    if is_abbreviation(line.text):
-        return not (is_wrapped or runs_on)
-    return not runs_on or (line.text.endswith(".") and not is_wrapped)
-
-
 def _without_false_markers(text: str, lines: list[Line]) -> list[Line]:
     """Wrapping can put "21." or a dash first on a line. A real marker there has a neighbour."""
     markers = [_marker(text, line) for line in lines]
@@ -101,7 +79,7 @@ def _without_false_markers(text: str, lines: list[Line]) -> list[Line]:
     for index, (line, marker) in enumerate(zip(lines, markers, strict=True)):
         if marker is None or line.after_blank:
             continue
-        if _is_closed(lines[index - 1]) or lines[index - 1].text.endswith(":"):
+        if is_closed(lines[index - 1].text) or lines[index - 1].text.endswith(":"):
             continue
         style, number = marker
         nearby = markers[max(0, index - 8) : index] + markers[index + 1 : index + 9]
@@ -130,7 +108,7 @@ def _find_headings(lines: Sequence[Line]) -> set[int]:
         if index in headings:
             continue
         follows_heading = index - 1 in headings or index - 1 in titles[-1:]
-        may_start = line.after_blank or follows_heading or _is_closed(lines[index - 1])
+        may_start = line.after_blank or follows_heading or is_closed(lines[index - 1].text)
         if may_start and index + 1 < len(lines) and _is_title(line, lines[index + 1], width):
             titles.append(index)
             continue
@@ -142,7 +120,7 @@ def _find_headings(lines: Sequence[Line]) -> set[int]:
 
 def _is_title(line: Line, following: Line, width: int) -> bool:
     words = line.text.split()
-    if _is_closed(line) or len(words) > _MAX_HEADING_WORDS or _OPEN_ENDED.search(line.text):
+    if is_closed(line.text) or len(words) > _MAX_HEADING_WORDS or _OPEN_ENDED.search(line.text):
         return False
     if line.text.endswith(":") and len(words) > 3:
         return False
@@ -161,7 +139,7 @@ def _opens_prose(lines: Sequence[Line], first: int) -> bool:
     for index in range(first, len(lines)):
         if index > first and lines[index].after_blank:
             break
-        if _is_closed(lines[index]) or lines[index].body > lines[index].start:
+        if is_closed(lines[index].text) or lines[index].body > lines[index].start:
             return True
         if lines[index].text.endswith(":"):
             return True

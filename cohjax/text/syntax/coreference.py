@@ -1,24 +1,33 @@
-"""Entities from groups of stretches that refer to the same thing."""
+"""Which mentions of a document refer to the same thing."""
 
 from bisect import bisect_right
 from collections import Counter
 from dataclasses import replace
 
 from cohjax.text.document import Document
+from cohjax.text.syntax.names import full_names
 
 
 def link_mentions(document: Document) -> Document:
-    """Name each group's mentions after its commonest noun, or its commonest name.
+    """Give the mentions of one thing one entity. The order of the sentences plays no part.
 
-    A pronoun in such a group becomes a mention of that noun, and so counts in every grid.
+    A short name takes the longer one that ends in it. The mentions in each group of
+    `Document.coreference` are then named after its commonest noun or name. A pronoun in such a
+    group becomes a mention of that noun, and so counts in every grid.
     """
-    if not document.coreference:
+    parses = [sentence.parse for sentence in document.sentences]
+    names = full_names(m.entity for parse in parses for m in parse.mentions if m.kind == "name")
+    if not names and not document.coreference:
         return document
     starts = [sentence.start for sentence in document.sentences]
-    mentions = [list(sentence.parse.mentions) for sentence in document.sentences]
+    named = [
+        [m._replace(entity=names.get(m.entity, m.entity)) if m.kind == "name" else m for m in each]
+        for each in (parse.mentions for parse in parses)
+    ]
+    mentions = list(map(list, named))
     for group in document.coreference:
         places = [place for span in group if (place := _head_mention(document, starts, span))]
-        members = [document.sentences[row].parse.mentions[index] for row, index in places]
+        members = [named[row][index] for row, index in places]
         nouns = Counter((m.entity, m.kind) for m in members if m.kind in ("noun", "name"))
         if not nouns:
             continue

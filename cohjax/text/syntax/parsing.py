@@ -1,5 +1,6 @@
 """Parsing with spaCy, which is imported when the first sentence needs it."""
 
+import re
 import sys
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +36,10 @@ _Other = TypeVar("_Other")
 
 def load_pipeline(pipeline: str) -> "Language":
     """Load an English spaCy pipeline, by name or folder, without the components we never read."""
+    # A package's name starts with its language, and nobody should be told to download it in vain.
+    named = re.match(r"([a-z]{2,3})_(?:core|dep|ent|sent)_", pipeline)
+    if named and not Path(pipeline).exists():
+        _check_language(named[1], pipeline)
     import spacy
 
     try:
@@ -48,8 +53,7 @@ def load_pipeline(pipeline: str) -> "Language":
             f"The spaCy pipeline {pipeline} is not installed. Install it with:\n"
             f"    python -m spacy download {pipeline}"
         ) from error
-    if nlp.lang != "en":
-        raise PipelineError(f"{pipeline}: its language is {nlp.lang!r}, and cohjax needs English")
+    _check_language(nlp.lang, pipeline)
     example = nlp("The engine quit.")
     if missing := [a for a in ("DEP", "POS", "LEMMA") if not example.has_annotation(a)]:
         raise PipelineError(
@@ -57,6 +61,14 @@ def load_pipeline(pipeline: str) -> "Language":
             f"cohjax needs a parser, a tagger and a lemmatizer, as in {DEFAULT_PIPELINE}"
         )
     return nlp
+
+
+def _check_language(language: str | None, pipeline: str) -> None:
+    if language != "en":
+        raise PipelineError(
+            f"{pipeline}: its language is {language!r}, and cohjax needs English. "
+            "For another language, give CoNLL-U with Universal Dependencies"
+        )
 
 
 class _Strings(dict[int, str]):
@@ -81,7 +93,7 @@ class Parser:
 
     def _load(self) -> None:
         self.nlp = load_pipeline(self.pipeline)
-        self.nlp.max_length = sys.maxsize  # A draft has already refused an endless sentence.
+        self.nlp.max_length = sys.maxsize  # An endless sentence has already been refused.
         self._max_strings = len(self.nlp.vocab.strings) + _MAX_NEW_STRINGS
         self._strings = _Strings(self.nlp.vocab.strings)
         self._lemmas = _Strings(self.nlp.vocab.strings, lower=True)
@@ -135,10 +147,6 @@ class Parser:
             find_mentions(words, lemmas, pos, deps, heads),
             clean.text,
         )
-
-    def sentence_starts(self, text: str) -> set[int]:
-        """The offsets at which the pipeline starts the sentences of a text."""
-        return {sentence[0].idx for sentence in self.nlp(text).sents}
 
     def complete(
         self, words: list[str], tags: list[str], deps: list[str], heads: list[int]

@@ -1,8 +1,10 @@
 """Mentions and their roles, from dependencies with spaCy's or Universal Dependencies' labels."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from cohjax.text.document import Mention, MentionKind, Role
+from cohjax.text.syntax.names import join_names, whole_name
 
 PRONOUN_GROUPS = {
     form: forms[0]
@@ -19,13 +21,21 @@ PRONOUN_GROUPS = {
 }
 
 _ROLES = {
-    **dict.fromkeys(("nsubj", "nsubj:outer"), Role.SUBJECT),
+    "nsubj": Role.SUBJECT,
     **dict.fromkeys(("nsubjpass", "nsubj:pass", "dobj", "obj", "dative", "iobj"), Role.OBJECT),
 }
 _NOUNS = ("NOUN", "PROPN")
 _VERBS = ("VERB", "AUX")
-# In Universal Dependencies, a name hangs from its first word by these.
-_NAME_PARTS = ("flat", "flat:name", "flat:foreign")
+_LABELS = frozenset(
+    re.findall(
+        r"\w+",
+        """acl acomp advcl advmod agent amod appos attr aux auxpass case cc ccomp clf compound conj
+        cop csubj csubjpass dative dep det discourse dislocated dobj expl fixed flat goeswith intj
+        iobj list mark meta neg nmod nn npadvmod nsubj nsubjpass num nummod obj obl oprd orphan
+        parataxis pcomp pobj poss preconj predet prep prt quantmod relcl reparandum vocative
+        xcomp""",
+    )
+)
 # These also label prepositional phrases or adverbials, so the label alone does not decide.
 _MAYBE_MODIFIERS = ("nmod", "nmod:desc", "npadvmod")
 
@@ -46,8 +56,8 @@ def find_mentions(
             continue
         if tag not in _NOUNS or not any(map(str.isalpha, words[token])):
             continue
-        if deps[token] in _NAME_PARTS and pos[heads[token]] in _NOUNS:
-            continue
+        if deps[token].startswith("flat") and pos[heads[token]] in _NOUNS:
+            continue  # In Universal Dependencies, a name hangs from its first word.
         kind: MentionKind = "name" if tag == "PROPN" else "noun"
         first = _first_conjunct(token, pos, deps, heads)
         head = heads[first]
@@ -60,9 +70,17 @@ def find_mentions(
             continue
         else:
             kind, role = "modifier", Role.OTHER
-        last = _last_word_of_name(token, pos, deps, heads) if tag == "PROPN" else token
-        mentions.append(Mention(lemmas[last], kind, role, last))
-    return tuple(mentions)
+        mention = Mention(lemmas[token], kind, role, token)
+        mentions.append(
+            whole_name(mention, words, lemmas, pos, deps, heads) if tag == "PROPN" else mention
+        )
+    return join_names(mentions, words)
+
+
+def has_known_labels(deps: Iterable[str]) -> bool:
+    """Whether most of these labels are spaCy's English ones or those of Universal Dependencies."""
+    labels = [dep.partition(":")[0] for dep in deps if dep.lower() not in ("root", "punct")]
+    return 2 * sum(label in _LABELS for label in labels) >= len(labels)
 
 
 def role_of(token: int, pos: Sequence[str], deps: Sequence[str], heads: Sequence[int]) -> Role:
@@ -70,7 +88,7 @@ def role_of(token: int, pos: Sequence[str], deps: Sequence[str], heads: Sequence
     token = _first_conjunct(token, pos, deps, heads)
     if deps[token] == "attr" and _has_child(heads[token], "expl", deps, heads):
         return Role.SUBJECT  # "There was a fire."
-    return _ROLES.get(deps[token], Role.OTHER)
+    return _ROLES.get(deps[token]) or _ROLES.get(deps[token].partition(":")[0], Role.OTHER)
 
 
 def _first_conjunct(
@@ -82,23 +100,13 @@ def _first_conjunct(
 
 
 def _modifies(token: int, words: Sequence[str], deps: Sequence[str], heads: Sequence[int]) -> bool:
-    if deps[token] in ("compound", "amod"):
+    if deps[token] in ("compound", "compound:nn", "nn", "amod"):
         return True
     if deps[token] not in _MAYBE_MODIFIERS or heads[token] <= token:
         return False
     if deps[token] == "npadvmod":
         return words[token + 1] == "-" or deps[heads[token]] == "amod"  # "instrument-rated"
     return not _has_child(token, "case", deps, heads)
-
-
-def _last_word_of_name(
-    token: int, pos: Sequence[str], deps: Sequence[str], heads: Sequence[int]
-) -> int:
-    """A name goes by its last word under either labelling, so "Ada Lovelace" meets "Lovelace"."""
-    for part in range(len(deps) - 1, token, -1):
-        if heads[part] == token and deps[part] in _NAME_PARTS and pos[part] == "PROPN":
-            return part
-    return token
 
 
 def _has_child(token: int, label: str, deps: Sequence[str], heads: Sequence[int]) -> bool:
