@@ -4,12 +4,15 @@
 
 DATA holds `gum/dep` (CoNLL-U), `gum/const` (Penn trees) and `ntsb/dev.jsonl.gz`.
 A cell is a sentence, an entity and its role, under the default grid options.
+Two more tables give the F1 of sentence boundaries, and what gold coreference does to the grids.
 """
 
 import argparse
 from collections.abc import Iterable
-from itertools import islice
+from itertools import accumulate, groupby, islice
 from pathlib import Path
+
+import numpy as np
 
 from cohjax.text.document import Document, Parse, Role, Sentence
 from cohjax.text.grid import GridOptions, build_grid
@@ -59,6 +62,36 @@ def letters(parse: Parse) -> str:
     return "".join(filter(str.isalnum, "".join(parse.words)))
 
 
+def report_boundaries(documents: list[Document]) -> None:
+    """Join each paragraph's sentences with spaces, split it again, and print the F1."""
+    paragraphs = [
+        [sentence.text for sentence in run]
+        for document in documents
+        for _, run in groupby(document.sentences, lambda sentence: sentence.paragraph)
+    ]
+    split = as_documents(map(" ".join, paragraphs), syntax=False)
+    found = {(n, s.start + len(s.text)) for n, d in enumerate(split) for s in d.sentences[:-1]}
+    gold = {
+        (n, end - 1)
+        for n, sentences in enumerate(paragraphs)
+        for end in accumulate(len(sentence) + 1 for sentence in sentences[:-1])
+    }
+    print("\n| Boundaries within paragraphs | F1 |\n|---|---|")
+    print(f"| {len(gold):,} | {f1(gold, found):.3f} |")
+
+
+def report_grids(name: str, documents: list[Document]) -> None:
+    """Print one row on how well some documents' grids link their sentences."""
+    grids = [build_grid(document, GridOptions()).roles > 0 for document in documents]
+    cells = sum(grid.sum() for grid in grids) / sum(map(len, grids))
+    recurring = np.concatenate([grid.sum(axis=0) > 1 for grid in grids]).mean()
+    neighbours, others = (
+        np.concatenate([(grid[gap:] & grid[:-gap]).any(axis=1) for grid in grids]).mean()
+        for gap in (1, 10)
+    )
+    print(f"| {name} | {cells:.2f} | {recurring:.0%} | {neighbours:.0%} | {others:.0%} |")
+
+
 def main() -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -70,7 +103,8 @@ def main() -> None:
 
     print("| Comparison | Sentences | Cell F1 | Entity F1 | Same role | S F1 | O F1 | X F1 |")
     print("|---" * 8 + "|")
-    gold = sentences_of(read(data / "gum/dep"))
+    gum = read(data / "gum/dep")
+    gold = sentences_of(gum)
     parsed = sentences_of(read(data / "gum/dep", reparse=True, pipeline=pipeline))
     report("GUM: spaCy against gold dependencies", gold, parsed)
     trees = {letters(s.parse): s for s in sentences_of(read(data / "gum/const", pipeline=pipeline))}
@@ -82,6 +116,12 @@ def main() -> None:
     ntsb = list(islice(stream(data / "ntsb/dev.jsonl.gz", pipeline=pipeline), arguments.documents))
     capitals = as_documents(([s.text.upper() for s in d.sentences] for d in ntsb), pipeline)
     report("NTSB dev: capitals against the original", sentences_of(ntsb), sentences_of(capitals))
+
+    report_boundaries(gum)
+    print("\n| GUM | Cells a sentence | Recurring | Neighbours linked | Ten apart linked |")
+    print("|---" * 5 + "|")
+    report_grids("Nouns and names", gum)
+    report_grids("With coreference", read(data / "gum/dep", coreference=True))
 
 
 if __name__ == "__main__":

@@ -167,18 +167,20 @@ def as_documents(
         or not isinstance(texts, Iterable)
     ):
         texts = [cast(Text, texts)]
-    items = (attempt(_from_value, text, str(index), format) for index, text in enumerate(texts))
+    items = (
+        attempt(_from_value, text, str(index), format, limit) for index, text in enumerate(texts)
+    )
     return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
 
 
-def _from_value(text: Any, id: str, format: TextFormat) -> Draft | Document:
+def _from_value(text: Any, id: str, format: TextFormat, limit: Limit | None) -> Draft | Document:
     if isinstance(text, Document):
         return text
     if isinstance(text, str):
         if format == "markdown":
             from cohjax.text.segment.markdown import from_markdown
 
-            return from_markdown(text, id)
+            return from_markdown(text, id, limit=limit)
         return from_text(text, id, split=format)
     if text is None or type(text).__name__ == "NAType" or (isinstance(text, float) and isnan(text)):
         raise InputError(f"text {id}: it is missing ({text})")

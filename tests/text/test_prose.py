@@ -80,6 +80,7 @@ def test_capitals_give_the_same_grid_and_stay_capitals():
             "It ended.",
         ],
         ["we use a prior , e.g . a gaussian .", "it works ."],
+        ["It was the pilot's.", "Rain fell, or it didn't.", "Marsh waited...", "Snow came."],
         ["Did it burn?", "No!", '"It sank," he said.'],
         ["\u201cIs it full?\u201d Mr. Marsh asked.", '"Go!"', "The glider climbed."],
         ["Call time.After or pandas.Series on notes.TXT first.", "Then see a.org/b.The end."],

@@ -139,7 +139,8 @@ def _newline(document: Document) -> str:
 
 def _replaced(document: Document, changes: Iterable[tuple[_Run, str]]) -> str:
     """The text, with something else in the place of each of these runs of sentences."""
-    pieces, cursor = [], 0
+    pieces: list[str] = []
+    cursor = 0
     for run, text in changes:
         start, end = _bounds(document, run)
         pieces += document.text[cursor:start], text

@@ -31,7 +31,7 @@ def read_grid(source: Source) -> Iterator[Item]:
                 row.append(Mention(entity.lower(), "noun", role, -1))
     if rows:
         sentences = tuple(_sentence(row) for row in rows)
-        id = re.sub(r"\.grid(\.gz)?$", "", source.id)
+        id = re.sub(r"\.grid(\.gz)?$", "", source.id, flags=re.IGNORECASE)
         yield Document(id, sentences, source=source.name).select(range(len(rows)))
 
 

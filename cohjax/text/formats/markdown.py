@@ -8,4 +8,5 @@ from cohjax.text.segment.markdown import from_markdown
 
 def read_markdown(source: Source) -> Iterator[Item]:
     """One document."""
-    yield from_markdown(source.text(), source.id, source.name, source.options.split)
+    options = source.options
+    yield from_markdown(source.text(), source.id, source.name, options.split, options.limit)

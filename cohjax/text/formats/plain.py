@@ -7,10 +7,11 @@ from pathlib import PurePath
 from cohjax.errors import InputError
 from cohjax.text.draft import Draft, Span
 from cohjax.text.formats.source import Item, Source
+from cohjax.text.normalize import STYLING
 from cohjax.text.segment.abbreviations import OPENERS
 from cohjax.text.segment.prose import find_lines, from_text
 
-_NUMBERED_ID = re.compile(r"(\S*?)(\d{1,9})(?:\s+|$)")
+_NUMBERED_ID = re.compile(rf"(?:{STYLING})*+(\S*?)(\d{{1,9}})(?:\s+|$)")
 _OPENER = re.compile(rf"(?:{OPENERS})[ ,]")
 
 

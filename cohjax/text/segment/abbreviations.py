@@ -22,7 +22,7 @@ _KINDS = {
     r"|adm|cmdr|jr|sr|al|eds?|inc|ltd|co|corp|bros|ave|blvd|rd|dept|univ|assn|calif|fla",
 }
 _ABBREVIATION = re.compile(
-    r"""(?<![^\s(\["'\u201c\u2018\u2013\u2014\u200b])(?:"""
+    r"""(?<![^\s(\["'\u201c\u2018\u2013\u2014\u200b])(?<!\w')(?:"""
     + "|".join(f"(?P<{kind.name}>{words})" for kind, words in _KINDS.items())
     + r")[ ]?\.$",
     re.IGNORECASE,
@@ -31,13 +31,13 @@ _ABBREVIATION = re.compile(
 # These open a sentence, and are never the second part of a dotted name such as `time.After`.
 SURE_OPENERS = (
     "The|An?|This|These|That|Those|There|He|She|It|They|We|I|You|His|Her|Its|Their|Our|However|"
-    "According|During|But"
+    "According|During|But|In|On|At|Although|Several|Nobody"
 )
 # With a capital, these open a sentence and are seldom part of a name.
 OPENERS = SURE_OPENERS + (
-    "|In|On|At|As|After|Before|When|While|Where|What|Why|How|Who|If|Although|Though|Because|Since|"
+    "|As|After|Before|When|While|Where|What|Why|How|Who|If|Though|Because|Since|"
     "Then|Thus|Yet|So|And|Or|Also|For|From|With|Without|By|To|Of|Some|Many|Most|Both|Each|Every|"
-    "All|No|Not|Nobody|None|Nothing|One|Two|Several|Such|Other|Others|Another|My|Your|Here|Now|Later|"
+    "All|No|Not|None|Nothing|One|Two|Such|Other|Others|Another|My|Your|Here|Now|Later|"
     "Today|Once|Upon|Despite|Instead|Meanwhile|Moreover|Therefore|Please|See|Do|Does|Did|Is|Are|"
     "Yes|Well|Oh|[A-Z][a-z]+ly(?=,)"
 )

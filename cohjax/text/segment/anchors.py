@@ -10,7 +10,8 @@ from cohjax.text.draft import Draft, Offsets
 from cohjax.text.layout import BLOCK_MARKUP, margin, margin_shape
 from cohjax.text.segment.splitting import is_closed
 
-_LEAD_IN = re.compile(r"\*\*|__|\S+:\s")
+_LEAD_IN = re.compile(r"\*\*|__|<(?:b|strong)>|\S+:\s")
+_CAPTION = re.compile(r"(?:Figure|Fig\.|Table|Step) \d+\.")
 _MARKUP_AT_LINE_START = re.compile(rf"(?:^|[\r\n][ \t>]*+)(?:{BLOCK_MARKUP})")
 
 
@@ -51,12 +52,14 @@ def find_anchors(
                 for start, end in block
             ]
         first, last = (unmarked[slice(*block[end])] for end in (0, -1))
+        # Without a full stop, a sentence would run into the one that comes to follow it.
+        shares_lines = any(not unmarked[a[1] : b[0]].strip(" ") for a, b in pairwise(block))
+        if shares_lines or (draft.markup and (len(block) > 1 or draft.headings)):
+            for at, (start, end) in enumerate(block):
+                anchored[at] |= not is_closed(unmarked[start:end])
         if len(block) > 1:
-            shares_lines = any(unmarked[a[1] : b[0]].strip(" ") == "" for a, b in pairwise(block))
-            if draft.markup or shares_lines:
-                for at, (start, end) in enumerate(block):
-                    anchored[at] |= not is_closed(unmarked[start:end])
             anchored[0] |= bool(draft.markup and _LEAD_IN.match(text, span.start))
+            anchored[0] |= bool(_CAPTION.fullmatch(first))
         if (previous := passages.get(index)) and previous.kind != "heading":
             anchored[0] |= first[:1].islower()  # It goes on after a formula: "where x is..."
         following = passages.get(index + 1)

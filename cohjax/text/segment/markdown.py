@@ -17,7 +17,7 @@ from cohjax.errors import InputError
 from cohjax.text.document import ListItem, Passage, PassageKind
 from cohjax.text.draft import Draft, Markup, Offsets, Span, Split
 from cohjax.text.layout import NEWLINE
-from cohjax.text.limits import MAX_SENTENCE_MARKS, check_size
+from cohjax.text.limits import MAX_SENTENCE_MARKS, Limit, check_size
 from cohjax.text.segment.inline import read_inline
 
 # markdown-it drops what is nested deeper. A level of a list counts twice.
@@ -60,7 +60,9 @@ _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
 _BOLD_TITLE = re.compile(r"\*\*[^*\n]{0,80}[^*.!?\n]\*\*")
 
 
-def from_markdown(text: str, id: str, source: str = "", split: Split = "prose") -> Draft:
+def from_markdown(
+    text: str, id: str, source: str = "", split: Split = "prose", limit: Limit | None = None
+) -> Draft:
     """A draft of one Markdown text. A whole list counts as one paragraph."""
     place = source or f"text {id}"
     check_size(len(text), place)
@@ -125,6 +127,8 @@ def from_markdown(text: str, id: str, source: str = "", split: Split = "prose") 
                 paragraph, is_new = paragraph + (is_new or not lists), False
                 bounds = first + len(shown) - len(shown.lstrip()), first + len(shown.rstrip())
                 spans.append(Span(*bounds, paragraph, lists[-1] if lists else None))
+                if limit:
+                    limit.check_count(len(spans), place, is_exact=False)
                 for at, (old, new) in enumerate(zip(plain[first:last], shown, strict=True), first):
                     if old != new:
                         unmarked[at] = new

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cohjax.text.draft import Offsets, Split
+from cohjax.text.limits import MAX_SENTENCE_CHARACTERS
 from cohjax.text.normalize import CLOSERS, HIDDEN, NOTE
 from cohjax.text.segment.abbreviations import OPENERS, SURE_OPENERS, Abbreviation, abbreviation
 from cohjax.text.segment.enclosures import Stretches
@@ -13,7 +14,8 @@ _INVISIBLE = rf"{HIDDEN}\u200c-\u200f\u2060\ufeff"
 # Closing marks and notes stay with the sentence that they follow.
 _TAIL = rf"(?:[{re.escape(CLOSERS)}*_{_INVISIBLE}]|{NOTE}|\s(?:''|[)\u201d])(?!\S))*+"
 _STOP = re.compile(
-    rf"""(?P<stop>(?<![.!?\u2026])[.!?\u2026]++(?:[ ]\.(?!\w))*+|:(?=[ ]1[.)][ ][A-Z]))
+    rf"""(?P<stop>(?<![.!?\u2026])(?<!\.[ ](?=\.))[.!?\u2026]++(?:[ ]\.(?!\w))*+
+          | :(?=[ ]1[.)][ ][A-Z]))
         (?P<tail>{_TAIL}(?:[ ]\[(?:\.\.\.|\u2026)\])?+) (?P<gap>\s*+)
         (?=(?P<lead>(?:{HIDDEN}++|[\W_]){{0,12}}+)(?P<next>\w))""",
     re.VERBOSE,
@@ -30,8 +32,8 @@ _SPEAKER = re.compile(
     r"insist|respond|retort|warn|plead|gasp|sigh|laugh|growl|roar|snap|beg|want)(?:s|[pg]?ed)|"
     r"(?:inquire|enquire|continue|declare|urge|venture|observe|interrupte)[sd])\b"
 )
-# What cannot be a sentence alone: the number of a list item, or the label of a caption.
-_LABEL = re.compile(r"[\W\d_]*|\W*(?:[a-z]|[ivx]+|(?:Figure|Fig\.|Table|Step) \d+)\.")
+# The number of a list item is no sentence.
+_LABEL = re.compile(r"\W*(?:[a-z]|[ivx]+|\d{1,3}(?:\.\d+)*)?\W*")
 _CAMEL_CASE = re.compile(r"[a-z]+[A-Z]")
 _FRONTED_TIME = re.compile(r"(?:At|On|By|Around|About|After|Before|From|Until)\s.{,24}", re.DOTALL)
 _TIME_NAME = re.compile(r"[A-Z]{2}|\w+day|Eastern|Central|Mountain|Pacific|Greenwich|Local")
@@ -58,7 +60,12 @@ def find_sentences(
     stretch = _Stretch(text[start:end])
     first, is_step = 0, False
     for match in (_LINE_BREAK if split == "lines" else _STOP).finditer(stretch.text):
-        if match.start() <= first or start + match.start("gap") in atoms:
+        length = match.start() - first
+        if length > MAX_SENTENCE_CHARACTERS and (
+            length - stretch.text.count(HIDDEN, first, match.start()) > MAX_SENTENCE_CHARACTERS
+        ):
+            break  # The caller refuses this sentence, wherever it ends.
+        if length <= 0 or start + match.start("gap") in atoms:
             continue
         if split == "lines" or stretch.ends_sentence(
             match, first, start + match.end("lead") in atoms
@@ -135,4 +142,7 @@ def _follows_abbreviation(kind: Abbreviation | None, before: str, after: str) ->
         return True
     if kind is Abbreviation.UNIT:
         return after[0].isupper() and not _TIME_NAME.match(after)
+    if kind is None:
+        # Spaced dots leave words out of a quotation, where dots after a word let it trail off.
+        return bool(re.search(r"[a-z](?:\.{3,}|\u2026)$", before) and re.match("[A-Z][a-z]", after))
     return kind is Abbreviation.LABEL and after[0].isupper() and not _NUMBERED_PART.match(after)
