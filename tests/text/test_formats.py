@@ -249,6 +249,7 @@ def test_folders(tmp_path):
         ("a.tsv", 'id\ttext\n1\t"It flew.\nIt sank."\n', [["It flew.", "It sank."]]),
         ("a.tsv", 'text\tn\n"It flew.\t1\nIt is 3"\t2\n', [['"It flew.'], ['It is 3"']]),
         ("a.csv", "n,sentence\n1,It flew.\n2,It sank.\n", [["It flew.", "It sank."]]),
+        ("a.tsv", "id;text\n1;It flew.\n", [["It flew."]]),
         ("a.txt", "id,text\n1,It flew.\n2,It sank.\n", [["It flew."], ["It sank."]]),
         ("a.txt", "1.\tIt flew.\n2.\tIt sank.\n", [["It flew.", "It sank."]]),
         ("a.txt", "1 It flew.\n2 It sank.\n", [["It flew.", "It sank."]]),

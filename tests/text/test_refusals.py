@@ -75,7 +75,7 @@ def test_an_oversize_row_of_a_zipped_file_costs_no_other(tmp_path, name, row):
         ("It " + "[" * 20_000 + " flew.", "brackets"),
         ("It " + "(" * 20_000 + " flew.", "brackets"),
         ("approx. 5 p.m. " * 4_000, "50,000 characters"),
-        ("It flew. " * 1_000, "at least 161 sentences"),
+        ("It flew. " * 3_000, "at least 2,049 sentences"),
     ],
     ids=["square", "round", "abbreviations", "sentences"],
 )

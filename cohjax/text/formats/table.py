@@ -35,8 +35,11 @@ def read_csv(source: Source) -> Iterator[Item]:
 
 
 def read_tsv(source: Source) -> Iterator[Item]:
-    """A table with tabs between its cells."""
-    return _read_table(source, "\t")
+    """A table with tabs between its cells, unless it has none and its header shows other marks."""
+    head = source.head()
+    first = Row(re.split("[,;]", head.partition("\n")[0]), 1)
+    is_csv = "\t" not in head and first.filled > 1 and _is_header(first, source.options)
+    return read_csv(source) if is_csv else _read_table(source, "\t")
 
 
 def _read_table(source: Source, delimiters: str) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from itertools import accumulate, chain
 from cohjax.errors import InputError
 from cohjax.text.document import Document, Parse, Sentence
 from cohjax.text.draft import Draft, Markup, Offsets
-from cohjax.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_MARKS, Limit
+from cohjax.text.limits import MAX_SENTENCE_CHARACTERS, MAX_SENTENCE_MARKS, SCORING, Limit
 from cohjax.text.normalize import HIDDEN, STYLING, normalize
 from cohjax.text.segment.anchors import find_anchors
 from cohjax.text.segment.enclosures import Stretches, find_enclosures
@@ -97,11 +97,14 @@ def _split(
         for (start, end), is_step in find_sentences(text, span.start, span.end, draft.split, whole):
             _check_sentence(text[start:end], draft.place)
             count += 1
-            if limit:
+            # Counting a little further costs nothing, and tells the user how far over the text is.
+            if limit and count > SCORING.sentences:
                 limit.check_count(count, draft.place, is_exact=False)
             blocks[-1].append((start, end))
             if is_step:
                 steps.add(start)
+    if limit:
+        limit.check_count(count, draft.place)
     return blocks, steps, Stretches(atoms + pairs)
 
 
