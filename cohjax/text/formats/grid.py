@@ -12,7 +12,7 @@ from cohjax.text.normalize import plain_word
 def read_grid(source: Source) -> Iterator[Item]:
     """One document. Each sentence's text is a list of its mentions, such as `pilot:S wing:O`."""
     rows: list[list[Mention]] = []
-    for number, line in enumerate(plain_word(source.text()).split("\n"), 1):
+    for number, line in enumerate(plain_word(source.text()).splitlines(), 1):
         if not line.strip():
             continue
         entity, *cells = line.upper().split()
@@ -31,7 +31,7 @@ def read_grid(source: Source) -> Iterator[Item]:
                 row.append(Mention(entity.lower(), "noun", role, -1))
     if rows:
         sentences = tuple(_sentence(row) for row in rows)
-        id = re.sub(r"\.grid(\.gz)?$", "", source.id)
+        id = re.sub(r"\.grid(\.gz)?$", "", source.id, flags=re.IGNORECASE)
         yield Document(id, sentences, source=source.name).select(range(len(rows)))
 
 
