@@ -12,6 +12,7 @@ from cohjax.models.estimator import Progress, Training, no_progress
 from cohjax.models.held_out import best_temperature, held_out_scores
 from cohjax.models.kinds import DEFAULT_KIND, estimator_class
 from cohjax.models.pairs.settings import NetworkSettings
+from cohjax.numerics.compiled import releasing_compiled_code
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
@@ -41,7 +42,8 @@ def train(
         texts: Texts whose sentences are in their true order. A hundred are enough to start.
         kind: The kind of model: `"full"` by default, or `"topic"` for the paper's.
         seed: The same texts, options and seed give the same model.
-        dev: Texts to choose settings on. Without them, training texts are held out for that.
+        dev: Texts to choose settings on. Copies of training texts are dropped from them.
+            Without any, training texts are held out for that.
         pipeline: The spaCy pipeline, by name or folder. By default it is the one that parsed the
             texts, or `en_core_web_sm`.
         grid: Which mentions count as entities. By default training chooses on held-out texts.
@@ -76,11 +78,14 @@ def train(
     if held_out and all(len(document) < 2 for document in held_out):
         raise InputError("Settings cannot be chosen on the dev texts: none has two sentences.")
 
-    estimator, out_of_fold = estimator_type.cross_fit(documents, replace(training, dev=held_out))
-    temperature = estimator.calibrated_temperature() or best_temperature(
-        held_out_scores(out_of_fold)
-    )
-    return Model(kind, estimator, pipeline, Domain.of(documents), temperature, "consensus")
+    domain = Domain.of(documents)
+    unseen = [d for d in held_out if len(d) < 2 or not domain.has_seen(d)]
+    training = replace(training, dev=unseen if any(len(d) > 1 for d in unseen) else ())
+    with releasing_compiled_code():
+        estimator, out_of_fold = estimator_type.cross_fit(documents, training)
+        temperature = estimator.calibrated_temperature()
+        temperature = temperature or best_temperature(held_out_scores(out_of_fold))
+    return Model(kind, estimator, pipeline, domain, temperature, "consensus")
 
 
 def _common_pipeline(documents: Sequence[Document], wanted: str | None) -> str:

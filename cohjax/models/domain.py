@@ -4,12 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from jaxtyping import UInt64
 
-from cohjax.models.storage import stored
+from cohjax.models.copies import fingerprint
+from cohjax.models.storage import check_shape, stored
 from cohjax.text.document import Document
 
 NOT_ENGLISH = "It does not look like English, and the model reads only English."
@@ -60,10 +62,13 @@ class Domain:
         sentences: How many sentences.
         vocabulary: The lemmas of its familiar nouns, verbs, adjectives and adverbs.
         coverage: The share of such words that were familiar in its more unusual documents, each
-            judged by the other documents alone.
+            judged by the other texts alone.
+        fingerprints: The `fingerprint` of each distinct text, sorted. Format 1 has none.
 
     Examples:
-        >>> domain = Domain.of([cohjax.parse("The engine quit. The pilot restarted it.")] * 3)
+        >>> endings = ["it.", "the engine."]
+        >>> texts = [f"The engine quit. The pilot restarted {ending}" for ending in endings]
+        >>> domain = Domain.of([cohjax.parse(text) for text in texts])
         >>> domain.warnings(cohjax.parse("Whisk the eggs. Fold the flour into the eggs."))
         ("It is far from the model's domain: 0% of its words are familiar, where ...",)
     """
@@ -72,6 +77,7 @@ class Domain:
     sentences: int
     vocabulary: tuple[str, ...] = ()
     coverage: float = 0.0
+    fingerprints: UInt64[np.ndarray, " texts"] = field(default_factory=lambda: np.zeros(0, "u8"))
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> "Domain":
@@ -80,18 +86,28 @@ class Domain:
         needed = max(1, round(_FAMILIAR * len(documents)))
         if len(users) > _MAX_VOCABULARY:
             needed = max(needed, sorted(users.values(), reverse=True)[_MAX_VOCABULARY] + 1)
-        # A training document is itself one of the users of each of its words.
+        prints = [fingerprint(document) for document in documents]
+        copies = Counter(prints)
+        # A training text and its copies are themselves among the users of each of its words.
         shares = [
-            sum(users[word] > needed for word in words) / len(words)
-            for words in map(_content_words, documents)
-            if words
+            sum(users[word] - copies[key] >= needed for word in words) / len(words)
+            for key, document in dict(zip(prints, documents, strict=True)).items()
+            if (words := _content_words(document))
         ]
         return cls(
             documents=len(documents),
             sentences=sum(map(len, documents)),
             vocabulary=tuple(sorted(word for word, count in users.items() if count >= needed)),
             coverage=float(np.quantile(shares, _UNUSUAL, method="lower")) if shares else 0.0,
+            fingerprints=np.array(sorted(copies), np.uint64),
         )
+
+    def has_seen(self, document: Document) -> bool:
+        """Whether the corpus had a copy of this text. A model from format 1 does not know."""
+        return np.uint64(fingerprint(document)) in self.fingerprints
+
+    def check_arrays(self) -> None:
+        check_shape("fingerprints", self.fingerprints, None)
 
     def warnings(self, document: Document) -> tuple[str, ...]:
         """Reasons not to trust what the model says of a text, whatever its order."""

@@ -16,6 +16,7 @@ from cohjax.errors import InputError
 from cohjax.models.estimator import CrossFit, Estimator, Needs, Training
 from cohjax.models.folds import Fold
 from cohjax.models.held_out import held_out_scores
+from cohjax.models.storage import check_shape
 from cohjax.numerics.optimise import minimise, pad_rows
 from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size
@@ -159,6 +160,11 @@ class Ensemble(Estimator):
     @property
     def needs(self) -> Needs:
         return reduce(or_, (part.needs for part in self.parts))
+
+    def check_arrays(self) -> None:
+        check_shape("weights", self.parameters["weights"], len(self.names))
+        for part in self.parts:
+            part.check_arrays()
 
     def calibrated_temperature(self) -> float:
         # The weights were fitted as a log probability.

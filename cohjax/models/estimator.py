@@ -7,6 +7,7 @@ from enum import Flag, auto
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
+import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
@@ -14,6 +15,7 @@ from cohjax.errors import InputError, check_seed
 from cohjax.models.folds import Fold, make_folds
 from cohjax.models.memo import grid_of
 from cohjax.models.pairs.settings import NetworkSettings
+from cohjax.models.storage import check_shape
 from cohjax.scoring.padding import Size, size_for_count, size_for_grid
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document
@@ -162,6 +164,19 @@ class Estimator(ABC):
     def with_parameters(self, parameters: PyTree) -> Self:
         """A copy with other parameters."""
         return replace(self, parameters=parameters)
+
+    def parameter_shapes(self) -> PyTree:
+        """Arrays with the shapes that the parameters must have, or None to leave them unchecked."""
+        return None
+
+    def check_arrays(self) -> None:
+        """Raise `ValueError` if the arrays that a file gave do not fit together."""
+        if self.parameters is not None and (expected := self.parameter_shapes()) is not None:
+            jax.tree.map(
+                lambda like, array: check_shape("a parameter", array, *np.shape(like)),
+                expected,
+                self.parameters,
+            )
 
     def components(self) -> Sequence[Self]:
         """The terms of its score that an ensemble weights separately, each as an estimator."""

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from jaxtyping import Int
 
+from cohjax.models.copies import copy_groups
 from cohjax.text.document import Document
 
 # Held-out texts are cut to this many sentences, so that they share one compiled shape.
@@ -47,14 +48,16 @@ class Fold:
 def shuffled_ranks(
     documents: Sequence[Document], rng: np.random.Generator
 ) -> Int[np.ndarray, " documents"]:
-    """Each document's place in a shuffle of the corpus."""
-    return np.argsort(rng.permutation(len(documents)))
+    """Each document's place in a shuffle of the distinct texts. Copies share a place."""
+    groups = copy_groups(documents)
+    return np.argsort(rng.permutation(groups.max() + 1))[groups]
 
 
 def make_folds(documents: Sequence[Document], training: _Run, members: int = 0) -> list[Fold]:
     """One fold of the dev documents if there are any, and otherwise folds of the corpus.
 
     A small corpus is cross-validated, a large one gives up a sample, and a tiny one has no folds.
+    A text is held out once, and none of its copies is then kept.
 
     Args:
         documents: The corpus.

@@ -17,8 +17,6 @@ def from_format_1(node: Any) -> Any:
         case {"type": "sparse-rows", "fields": fields}:
             return _instance("sparse-counts", fields, starts="offsets")
         case {"type": "mixture", "fields": fields}:
-            for part in fields["parts"]:
-                part["fields"]["parameters"] = None
             names = ["ranked-grid", "content", "translation", "inverse-translation"]
             return _instance("mixture", {**fields, "names": names}, parts="shells")
         case {"dict": {"embeddings": _, "rounds": _} as fields}:

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Int, Shaped
 from scipy.sparse import csr_array
 
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 
 
 @stored("sparse-counts")
@@ -56,6 +56,12 @@ class SparseCounts:
             _narrow(cells % shape[1]),
             _narrow(np.maximum(values.round(), values > 0).astype(np.int64)),
         )
+
+    def check_layout(self, name: str, rows: int, *tables: int) -> None:
+        """Raise `ValueError` unless the arrays make so many rows, of one or so many tables."""
+        check_shape(f"{name}.offsets", self.offsets, rows + 1)
+        check_shape(f"{name}.columns", self.columns, int(self.offsets[-1]))
+        check_shape(f"{name}.values", self.values, *tables, len(self.columns))
 
     @property
     def rows(self) -> Int[np.ndarray, " cells"]:

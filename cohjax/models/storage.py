@@ -1,7 +1,8 @@
 """The model file: a zip archive of NumPy arrays and one JSON description, with no pickle.
 
 A stored value is a JSON scalar, an array, a tuple, a dict with string keys, or a dataclass or
-Equinox module of those that is marked `@stored`.
+Equinox module of those that is marked `@stored`. Its numbers are finite. If a class has a method
+`check_arrays`, loading calls it, and it raises `ValueError` if the arrays do not fit together.
 """
 
 import json
@@ -13,9 +14,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+import jax.numpy as jnp
 import numpy as np
 
-from cohjax.errors import ModelFileError
+from cohjax.errors import CohjaxError, ModelFileError
 from cohjax.files import atomic_write
 from cohjax.models.kinds import STORED_IN
 from cohjax.models.migrations import MIGRATIONS
@@ -60,7 +62,7 @@ def load(path: Path) -> Any:
     """Read a value. The archive's checksums reveal any damage."""
     try:
         with zipfile.ZipFile(path) as archive:
-            description = json.loads(archive.read(_DESCRIPTION))
+            description = json.loads(archive.read(_DESCRIPTION), parse_constant=_refuse_number)
             if description["version"] > FORMAT_VERSION:
                 raise ModelFileError(
                     f"{path}: written by a newer cohjax (format {description['version']}; this "
@@ -70,7 +72,7 @@ def load(path: Path) -> Any:
             for version in range(description["version"], FORMAT_VERSION):
                 value = MIGRATIONS[version](value)
             return _decode(value, archive)
-    except ModelFileError:
+    except CohjaxError:
         raise
     except OSError as error:
         raise ModelFileError(f"{path}: cannot be read ({error.strerror or error}).") from error
@@ -78,7 +80,8 @@ def load(path: Path) -> Any:
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
-        KeyError,
+        LookupError,
+        AttributeError,
         TypeError,
         ValueError,
         RuntimeError,
@@ -104,8 +107,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if hasattr(value, "__array__"):
-        arrays.append(np.asarray(value))
-        return {"array": len(arrays) - 1}
+        array = np.asarray(value)
+        # NumPy's own format has no name for types such as bfloat16, so it gets their bits.
+        arrays.append(array.view(f"u{array.itemsize}") if array.dtype.isbuiltin == 2 else array)
+        return {"array": len(arrays) - 1, "dtype": array.dtype.name, "shape": array.shape}
     return value
 
 
@@ -115,20 +120,55 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        with archive.open(f"{value['array']}.npy") as member:
-            array = np.lib.format.read_array(member, allow_pickle=False)
-            # The checksum is compared at the end of the member.
-            member.read()
-        return array
+        return _read_array(value, archive)
     if "dict" in value:
         return {key: _decode(item, archive) for key, item in value["dict"].items()}
     cls = _stored_class(value["type"])
-    return _build(cls, {name: _decode(item, archive) for name, item in value["fields"].items()})
+    instance = _build(cls, {key: _decode(item, archive) for key, item in value["fields"].items()})
+    if hasattr(instance, "check_arrays"):
+        instance.check_arrays()
+    return instance
+
+
+def _read_array(record: dict[str, Any], archive: zipfile.ZipFile) -> np.ndarray:
+    name = f"{record['array']}.npy"
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is compared at the end of the member.
+        member.read()
+    # Format 1 records neither the type nor the shape.
+    if (dtype := record.get("dtype", array.dtype.name)) != array.dtype.name:
+        if jnp.dtype(dtype).isbuiltin != 2:
+            raise ValueError(f"{name} holds {array.dtype}, not {dtype}")
+        array = array.view(jnp.dtype(dtype))
+    check_shape(name, array, *record.get("shape", array.shape))
+    if jnp.issubdtype(array.dtype, jnp.floating) and not np.isfinite(array).all():
+        _refuse_number(f"a number in {name}")
+    return array
+
+
+def _refuse_number(name: str) -> None:
+    raise ValueError(f"{name} is not finite")
+
+
+def check_shape(name: str, array: Any, *lengths: int | None) -> None:
+    """Raise `ValueError` unless an array's axes have these lengths. None stands for any length."""
+    shape = np.shape(array)
+    if len(shape) != len(lengths) or any(
+        b not in (a, None) for a, b in zip(shape, lengths, strict=True)
+    ):
+        raise ValueError(f"{name} has the shape {shape}, not {lengths}")
 
 
 def _stored_class(name: str) -> type:
     if name not in _CLASSES and name in STORED_IN:
-        import_module(f"cohjax.models.{STORED_IN[name]}")
+        try:
+            import_module(f"cohjax.models.{STORED_IN[name]}")
+        except Exception as error:
+            raise CohjaxError(
+                f"The code for {name!r} models cannot be imported ({error!r}). "
+                "The fault is in the installed packages, not in the model file."
+            ) from error
     return _CLASSES[name]
 
 

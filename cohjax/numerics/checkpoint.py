@@ -37,12 +37,16 @@ class Checkpoint:
             return fresh
         try:
             with np.load(self._path) as arrays:
-                saved = jax.tree.unflatten(jax.tree.structure(fresh), list(arrays.values()))
+                # NumPy reads a type that it has no name for, such as bfloat16, as raw bytes.
+                leaves = [
+                    array.view(like.dtype) if array.dtype.kind == "V" else array
+                    for array, like in zip(arrays.values(), jax.tree.leaves(fresh), strict=True)
+                ]
         except (zipfile.BadZipFile, ValueError, EOFError) as error:
             raise InputError(
                 f"{self._path}: damaged checkpoint. Delete it to start again."
             ) from error
-        return saved
+        return jax.tree.unflatten(jax.tree.structure(fresh), leaves)
 
     def save(self, state: PyTree, *, force: bool = False) -> None:
         """Keep the state, unless that was done a moment ago."""

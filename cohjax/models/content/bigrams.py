@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from cohjax.models.content.wording import MARK, Tokens, count_pairs
 from cohjax.models.sparse import SparseCounts
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 
 # The label of a sentence that belongs to no topic. Topics are numbered from 1.
 ETCETERA = 0
@@ -89,6 +89,10 @@ class TopicBigrams:
         label = labels[bigrams.sentence]
         counts = count_pairs(row, label, (len(keys), max(labels.max(), 1) + 1))[:, 1:]
         return cls(words, keys, SparseCounts.of(counts), smoothing)
+
+    def check_arrays(self) -> None:
+        check_shape("keys", self.keys, None)
+        self.counts.check_layout("counts", len(self.keys))
 
     @property
     def labels(self) -> int:

@@ -92,8 +92,12 @@ def count_transitions(
         count_pairs(path[:-1], path[1:], (label_count + 1, label_count + 1)).toarray() + smoothing
     )
     counts[BOUNDARY_STATE, BOUNDARY_STATE] = 0
-    room = -(-len(counts) // _STATE_ROOM) * _STATE_ROOM
-    return pad_to((counts / counts.sum(axis=1, keepdims=True)).astype(np.float32), room, room)
+    states = _padded_states(label_count)
+    return pad_to((counts / counts.sum(axis=1, keepdims=True)).astype(np.float32), states, states)
+
+
+def _padded_states(label_count: int) -> int:
+    return -(-(label_count + 1) // _STATE_ROOM) * _STATE_ROOM
 
 
 @jax.jit
@@ -203,6 +207,10 @@ class ContentModel(Estimator):
 
     def size(self, document: Document) -> Size:
         return size_for_count(len(document))
+
+    def parameter_shapes(self) -> np.ndarray:
+        states = _padded_states(self.emissions.labels)
+        return np.empty((1, states, states))
 
     def features(self, document: Document, size: Size) -> GridHmmFeatures:
         emissions = self._log_emissions(Bigrams.of(self.vocabulary.encode([document])))

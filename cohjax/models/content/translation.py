@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 from cohjax.models.content.wording import MARK, WordList, count_pairs, sample_documents
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.sparse import SparseCounts
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 from cohjax.scoring.padding import Size, size_for_count
 from cohjax.scoring.scorer import BOUNDARY, pytree
 from cohjax.scoring.tables import PairScorer
@@ -123,6 +123,10 @@ class Translation(Estimator):
         unigram = (frequencies / frequencies.sum()).astype(np.float32)
         options = training.grid or GridOptions()
         return cls(options, (), vocabulary, unigram, SparseCounts.of(table), inverse)
+
+    def check_arrays(self) -> None:
+        check_shape("unigram", self.unigram, len(self.vocabulary))
+        self.table.check_layout("table", len(self.vocabulary) + 1)
 
     def log_ratios(self, document: Document) -> Float[np.ndarray, "sentences+1 sentences+1"]:
         """log P(column | row) for the sentences and the boundary, less the column's unigram score.

@@ -88,5 +88,8 @@ class MaxentGrid(Estimator):
         log_weights = minimise(_negative_log_posterior, start, counts, 0.2)
         return cls(options, np.asarray(log_weights).reshape(MAX_SALIENCE, HISTORIES, SLOT_ROLES))
 
+    def parameter_shapes(self) -> np.ndarray:
+        return np.empty((MAX_SALIENCE, HISTORIES, SLOT_ROLES))
+
     def features(self, document: Document, size: Size) -> RelaxedFeatures:
         return RelaxedFeatures.of(grid_of(document, self.grid_options), size)

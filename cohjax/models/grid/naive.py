@@ -40,5 +40,8 @@ class NaiveGrid(Estimator):
         log_probabilities[..., :EDGE] = np.log(roles / roles.sum(axis=-1, keepdims=True))
         return cls(options, log_probabilities)
 
+    def parameter_shapes(self) -> np.ndarray:
+        return np.empty(_RUNS)
+
     def features(self, document: Document, size: Size) -> CellFeatures:
         return CellFeatures.of(grid_of(document, self.grid_options), size)

@@ -100,6 +100,9 @@ class RankedGrid(Estimator):
         gaps = np.vstack([shuffle_gaps(build_grid(documents[i], options), rng) for i in sample])
         return cls(options, widest_margin(gaps).reshape(_WEIGHTS))
 
+    def parameter_shapes(self) -> np.ndarray:
+        return np.empty(_WEIGHTS)
+
     def features(self, document: Document, size: Size) -> FrequencyFeatures:
         grid = grid_of(document, self.grid_options)
         columns = np.bincount(_CLASS_OF_SALIENCE[grid.salience - 1], minlength=_CLASSES)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from cohjax.inference import SLOT_ROLES
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.grid.events import context_rates, grid_events, slot_rates
 from cohjax.models.held_out import choose_grid_options
@@ -78,6 +79,9 @@ class RelaxedGrid(Estimator):
         events = (grid_events(build_grid(d, options), relaxed=True) for d in documents)
         rates = context_rates(((e.context, e.hits, e.chances) for e in events), relaxed=True)
         return cls(options, np.log(slot_rates(rates)))
+
+    def parameter_shapes(self) -> np.ndarray:
+        return np.empty((MAX_SALIENCE, HISTORIES, SLOT_ROLES))
 
     def features(self, document: Document, size: Size) -> RelaxedFeatures:
         return RelaxedFeatures.of(grid_of(document, self.grid_options), size)

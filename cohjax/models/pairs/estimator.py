@@ -13,7 +13,7 @@ from cohjax.models.ensemble import ScaledTables
 from cohjax.models.estimator import Estimator, Training
 from cohjax.models.pairs.cues import Cues, cue_codes, read_cues
 from cohjax.models.pairs.features import Blocks, Lengths, Vocabulary, pack
-from cohjax.models.pairs.network import Network
+from cohjax.models.pairs.network import SENTENCE_WIDTH, Network
 from cohjax.models.pairs.training import Trainer
 from cohjax.models.storage import stored
 from cohjax.models.topic.estimator import TopicModel
@@ -119,6 +119,14 @@ class PairNetwork(ScaledTables):
 
     def linked(self, parts: Sequence[Estimator]) -> Self:
         return replace(self, topic=next((p for p in parts if isinstance(p, TopicModel)), None))
+
+    def parameter_shapes(self) -> dict[str, Any]:
+        members, rows, _ = self.parameters["members"].embeddings.shape
+        if rows < len(self.vocabulary.codes):
+            raise ValueError("some cues have no embedding")
+        one = Network(np.empty((rows, SENTENCE_WIDTH), np.float32), np.random.default_rng(0))
+        stacked = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (members, *leaf.shape)), one)
+        return {"members": stacked, "scales": np.array(USUAL_SCALES)}
 
     def size(self, document: Document) -> Size:
         return size_for_count(len(document))

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from cohjax.models.pairs.cues import FAMILIES, FAMILY_SHIFT, SENTENCE_FAMILIES, Cues
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 from cohjax.scoring.padding import pad_to
 
 # Row 0 of the embeddings stands for every cue that the vocabulary lacks, and for padding.
@@ -154,6 +154,11 @@ class Vocabulary:
             used,
             "entities" not in without,
         )
+
+    def check_arrays(self) -> None:
+        check_shape("codes", self.codes, None)
+        check_shape("documents", self.documents, len(self.codes))
+        check_shape("families", self.families, len(FAMILIES))
 
     def rows(self, codes: Int[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
         """The row of each code."""

@@ -13,7 +13,7 @@ from cohjax.inference.lexical_grid import hit_rate
 from cohjax.inference.observations import neighbours
 from cohjax.models.grid.events import CONTEXT_SHAPE, CONTEXTS
 from cohjax.models.sparse import SparseCounts
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 from cohjax.models.topic_corpus import NEW_ENTITIES, TopicCorpus
 from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.text.grid import MAX_SALIENCE, Grid
@@ -178,6 +178,18 @@ class TopicCounts:
         alpha = np.array([chain.alpha for chain in chains], np.float32)
         words = tuple(word_counts(model) for model in range(len(corpus.bags)))
         return cls(transitions, weights, alpha, positions, words, grid, corpus.rates(counted))
+
+    def check_arrays(self) -> None:
+        chains, states = self.words[NEW_ENTITIES].shape
+        check_shape("transitions", self.transitions, chains, states, states)
+        check_shape("weights", self.weights, chains, states)
+        check_shape("alpha", self.alpha, chains)
+        check_shape("positions", self.positions, chains, states)
+        check_shape("rates", self.rates, *CONTEXT_SHAPE)
+        for model in self.words:
+            model.counts.check_layout("words", len(model.vocabulary) + 1, 2)
+        entities = len(self.words[NEW_ENTITIES].vocabulary) + 1
+        self.grid.check_layout("grid", entities * MAX_SALIENCE, 2)
 
     def transition_probabilities(
         self, smoothing: float

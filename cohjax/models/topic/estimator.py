@@ -19,7 +19,7 @@ from cohjax.models.held_out import (
     held_out_scores,
 )
 from cohjax.models.memo import grid_of, per_document
-from cohjax.models.storage import stored
+from cohjax.models.storage import check_shape, stored
 from cohjax.models.topic.counts import TopicCounts
 from cohjax.models.topic_corpus import NEW_ENTITIES, OTHER_WORDS, TopicCorpus
 from cohjax.numerics.hmm import BOUNDARY_STATE
@@ -151,6 +151,15 @@ class TopicModel(Estimator):
     def positions(self) -> Float[np.ndarray, "chains states"]:
         """The mean position of each topic's sentences, from 0 (first) to 1 (last)."""
         return self.counts.positions
+
+    def check_arrays(self) -> None:
+        super().check_arrays()
+        sweeps = max(map(len, self.trace.values()), default=0)
+        for name, values in self.trace.items():
+            check_shape(name, values, sweeps, len(self.counts.alpha))
+
+    def parameter_shapes(self) -> np.ndarray:
+        return self.counts.transitions
 
     def features(self, document: Document, size: Size) -> GridHmmFeatures:
         grid = grid_of(document, self.grid_options)
