@@ -81,7 +81,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables."""
     parser = argument_parser(__doc__)
     parser.add_argument("--tables", type=int, nargs="+", choices=PAPER, default=list(PAPER))
-    parser.add_argument("--kinds", nargs="+", choices=[*KINDS, "ridge"], help="only these rows")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, help="only these rows")
     parser.add_argument(
         "--seeds",
         type=int,

@@ -40,7 +40,7 @@ class Results:
         self._measured: dict[tuple[Benchmark, str], Evaluation] = {}
 
     def airplane(self) -> None:
-        self._table("Trained on AIRPLANE train", [self.benchmarks.airplane], [*KINDS, "ridge"])
+        self._table("Trained on AIRPLANE train", [self.benchmarks.airplane], list(KINDS))
 
     def aviation(self) -> None:
         self._table("Trained on NTSB and AIRPLANE train", self._aviation, ["aviation", "ridge"])
@@ -133,7 +133,7 @@ def _change(result: Evaluation, base: Evaluation) -> str:
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables."""
     parser = argument_parser(__doc__)
-    systems = [*KINDS, "aviation", "general", "ridge"]
+    systems = [*KINDS, "aviation", "general"]
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--systems", nargs="+", choices=systems, help="only these rows")

@@ -16,6 +16,8 @@ KINDS = {
     "topic": ("topic.estimator", "TopicModel"),
     "ranked-grid": ("grid.ranked", "RankedGrid"),
     "maxent-grid": ("grid.maxent", "MaxentGrid"),
+    "entity-graph": ("grid.graph", "EntityGraph"),
+    "ridge": ("ridge", "Ridge"),
     "content": ("content.estimator", "ContentModel"),
     "mixture": ("mixture", "Mixture"),
     "full": ("full", "FullModel"),

@@ -12,7 +12,6 @@ from cohjax.evaluation.summary import DocumentResult
 from experiments import bundle, paper, results
 from experiments.benchmarks import Benchmarks, passages
 from experiments.common import Corpora
-from experiments.ridge import RidgeBaseline
 from tests.invented import reports
 
 
@@ -120,14 +119,6 @@ def test_passages_are_consecutive_and_of_five_to_fifteen_sentences(unseen):
     assert all(5 <= len(piece) <= 15 for piece in pieces)
     joined = [sentence.text for piece in pieces for sentence in piece.sentences]
     assert joined == [sentence.text for sentence in document.sentences][: max(len(joined), 96)]
-
-
-def test_ridge_learns_positions_and_gains_nothing_from_ties(unseen):
-    ridge = RidgeBaseline([cohjax.parse(text) for text in reports(30)])
-    assert ridge.evaluate(unseen)["tau"].value > 0.7
-    tied = ridge.evaluate([replace(unseen[0].select([0] * 4), id=str(i)) for i in range(60)])
-    assert abs(tied["tau"].value) < 0.2
-    assert tied.outcomes() == (0, 1200, 0)
 
 
 def test_bundle_writes_a_model_that_loads(run, tmp_path, monkeypatch):
