@@ -60,19 +60,36 @@ _CANDIDATES: dict[str, Sequence[object]] = {
 def cluster_sentences(
     bigrams: Bigrams, words: int, settings: ContentSettings
 ) -> Int[np.ndarray, " sentences"]:
-    """Label sentences by complete-link clustering, on the cosine of their bigram counts."""
+    """Label sentences by complete-link clustering, on the cosine of their bigram counts.
+
+    Complete link cannot choose among merges once every two clusters hold sentences that share no
+    bigram. From there on, clusters are merged by average link.
+    """
     if bigrams.sentences == 1:
         return np.array([ETCETERA])
     keys, column = np.unique(bigrams.keys(words), return_inverse=True)
     vectors = count_pairs(bigrams.sentence, column, (bigrams.sentences, len(keys)))
     products = (vectors @ vectors.T).toarray()
     lengths = np.sqrt(products.diagonal())
-    distances = squareform(1 - products / lengths / lengths[:, None], checks=False).clip(0)
-    tree = linkage(distances, "complete")
-    # Many merges tie at no similarity at all, so the tree is cut by their rank.
-    tree[:, 2] = np.arange(len(tree))
-    labels = fcluster(tree, settings.clusters, "maxclust")
+    cosines = products / lengths / lengths[:, None]
+    tree = _link(cosines, "complete")
+    linked = bigrams.sentences - np.count_nonzero(tree[:, 2] < 1)
+    labels = _cut(tree, max(linked, settings.clusters))
+    if linked > settings.clusters:
+        members = count_pairs(labels - 1, np.arange(len(labels)), (linked, len(labels)))
+        sizes = members.sum(axis=1)
+        means = members @ (members @ cosines).T / sizes / sizes[:, None]
+        labels = _cut(_link(means, "average"), settings.clusters)[labels - 1]
     return _renumber(np.where(np.bincount(labels)[labels] < settings.smallest, ETCETERA, labels))
+
+
+def _link(similarity: Float[np.ndarray, "items items"], method: str) -> Float[np.ndarray, "_ 4"]:
+    return linkage(squareform(1 - similarity, checks=False).clip(0), method)
+
+
+def _cut(tree: Float[np.ndarray, "merges 4"], clusters: int) -> Int[np.ndarray, " items"]:
+    """Label items from 1. Merges are taken by rank, so that ties cannot leave too few clusters."""
+    return fcluster(tree, clusters, "maxclust_monocrit", monocrit=np.arange(len(tree), dtype=float))
 
 
 def _renumber(labels: Int[np.ndarray, " sentences"]) -> Int[np.ndarray, " sentences"]:

@@ -108,6 +108,19 @@ def test_small_clusters_join_the_etcetera_state():
     assert labels.tolist() in ([1, 2, 1, ETCETERA, 2, 1], [2, 1, 2, ETCETERA, 1, 2])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_clusters_that_complete_link_cannot_join_are_joined_by_their_mean_similarity(seed):
+    # In each family the first and last lines share no bigram, and the middle one is like both.
+    families = [[f"{k}1 {k}2 {k}3", f"{k}1 {k}2 {k}4", f"{k}5 {k}4"] for k in "abc"]
+    lines = np.random.default_rng(seed).permutation(np.ravel(families)).tolist()
+    vocabulary = WordList.of([from_lines(*lines)])
+    bigrams, settings = bigrams_of(vocabulary, from_lines(*lines)), ContentSettings(3, smallest=1)
+    labels = cluster_sentences(bigrams, len(vocabulary), settings)
+    assert (
+        len(set(labels)) == len({(n, line[0]) for n, line in zip(labels, lines, strict=True)}) == 3
+    )
+
+
 def test_reestimation_raises_the_likelihood_of_the_clusters(monkeypatch):
     documents = staged(30, seed=0)
 
