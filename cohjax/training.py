@@ -8,7 +8,7 @@ from pathlib import Path
 from cohjax.errors import InputError
 from cohjax.model import Model
 from cohjax.models.domain import Domain
-from cohjax.models.estimator import Progress, Training, no_progress
+from cohjax.models.estimator import Estimator, Progress, Training, no_progress
 from cohjax.models.held_out import best_temperature, held_out_scores
 from cohjax.models.kinds import DEFAULT_KIND, estimator_class
 from cohjax.models.pairs.settings import NetworkSettings
@@ -60,7 +60,7 @@ def train(
         >>> cohjax.train(texts, kind="naive-grid")
         <cohjax naive-grid model of 3 documents>
     """
-    estimator_type = estimator_class(kind)
+    estimator_type: type[Estimator] = estimator_class(kind)
     without = [without] if isinstance(without, str) else list(without)
     estimator_type.check_ablations(without)
     folder = None if checkpoint is None else Path(checkpoint)

@@ -1,12 +1,9 @@
 """The kinds of model, by name. Each is imported when it is first needed."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Any
 
 from cohjax.errors import InputError
-
-if TYPE_CHECKING:
-    from cohjax.models.estimator import Estimator
 
 # The module and class of each kind.
 KINDS = {
@@ -29,8 +26,8 @@ DEFAULT_KIND = "full"
 STORED_IN = {kind: module for kind, (module, _) in KINDS.items()}
 
 
-def estimator_class(kind: str) -> "type[Estimator]":
-    """The class that implements a kind."""
+def estimator_class(kind: str) -> type[Any]:
+    """The subclass of `Estimator` that implements a kind."""
     if kind not in KINDS:
         raise InputError(f"There is no kind {kind!r}. The kinds are {', '.join(KINDS)}.")
     module, name = KINDS[kind]

@@ -73,7 +73,7 @@ def cluster_sentences(
     lengths = np.sqrt(products.diagonal())
     cosines = products / lengths / lengths[:, None]
     tree = _link(cosines, "complete")
-    linked = bigrams.sentences - np.count_nonzero(tree[:, 2] < 1)
+    linked = bigrams.sentences - int((tree[:, 2] < 1).sum())
     labels = _cut(tree, max(linked, settings.clusters))
     if linked > settings.clusters:
         members = count_pairs(labels - 1, np.arange(len(labels)), (linked, len(labels)))
