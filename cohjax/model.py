@@ -11,26 +11,28 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
 
-from cohjax.bundled import find_model
+from cohjax.bundled import DEFAULT_MODEL, find_model
 from cohjax.errors import InputError, ModelFileError
 from cohjax.evaluation.evaluate import Evaluation, evaluate
 from cohjax.evaluation.permutations import checked_orders
 from cohjax.models import storage
-from cohjax.models.domain import Domain
-from cohjax.models.estimator import Estimator, Features
+from cohjax.models.domain import NOT_ENGLISH, Domain
+from cohjax.models.estimator import Estimator, Features, Needs
+from cohjax.models.links.linker import Assessment, Linker, default_linker
 from cohjax.ordering import OrderOptions, constraints_for, to_ordering
 from cohjax.report.explanation import Explanation, explain
 from cohjax.report.insertion import Insertion, insert
 from cohjax.report.topics import Topics, describe_topics
 from cohjax.results import Candidate, Ordering, Score
 from cohjax.scoring.batching import one_scorer
-from cohjax.scoring.coherence import judge_edits
+from cohjax.scoring.edits import score_edits
 from cohjax.scoring.orders import score_orders
 from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.search.decoding import Decoder, check_provable, decode
 from cohjax.text.document import Document
 from cohjax.text.grid import Grid, build_grid
+from cohjax.text.language import looks_foreign
 from cohjax.text.limits import ORDERING, SCORING, Limit
 from cohjax.text.reading import Text, as_document, as_documents
 
@@ -54,6 +56,7 @@ class Model:
         domain: What its training texts were like.
         temperature: exp(score / temperature) is its posterior over the orders of a text.
         decoder: The decoder that `order` uses by default.
+        linker: Turns its evidence into `coherence`. Without one, a default serves.
     """
 
     kind: str
@@ -62,6 +65,7 @@ class Model:
     domain: Domain
     temperature: float
     decoder: Decoder
+    linker: Linker | None = None
 
     def __repr__(self) -> str:
         return f"<cohjax {self.kind} model of {self.domain.documents:,} documents>"
@@ -78,28 +82,45 @@ class Model:
         """A text's entity grid, as this model sees it."""
         return build_grid(self.parse(text), self.estimator.grid_options)
 
-    def score(self, text: Text) -> Score:
-        """How well a text hangs together.
+    @property
+    def needs_syntax(self) -> bool:
+        """Whether scoring and ordering have to parse a text."""
+        return Needs.SYNTAX in self.estimator.needs
+
+    def score(self, text: Text, *, order_fit: bool = False) -> Score:
+        """How well a text hangs together. The option is that of `score_all`.
 
         Examples:
-            >>> model = cohjax.load("aviation")
-            >>> model.score("The engine quit in cruise. The pilot landed in a field.").coherence
-            1.0
+            >>> model = cohjax.load()
+            >>> model.score("A storm hit the town. It tore the roofs off.").coherence > 0.5
+            True
+            >>> model.score("It tore the roofs off. Whisk the eggs.").coherence > 0.5
+            False
         """
-        return next(self.score_all([text]))
+        return next(self.score_all([text], order_fit=order_fit))
 
-    def score_all(self, texts: Iterable[Text], *, on_error: OnError = None) -> Iterator[Score]:
+    def score_all(
+        self, texts: Iterable[Text], *, on_error: OnError = None, order_fit: bool = False
+    ) -> Iterator[Score]:
         """`score` for many texts, in batches and in constant memory.
 
         Args:
             texts: The texts.
-            on_error: Called with the error for a text that is too long, while the others go on.
+            on_error: Called with the error for a text that is bad, while the others go on.
+            order_fit: Find `Score.order_fit` even where it costs more, as it does under `general`.
         """
         for documents in self._chunks(texts, SCORING, on_error):
-            for document, edits in zip(
-                documents, judge_edits(self.estimator, documents), strict=True
-            ):
-                yield Score(document, edits.coherence, edits.score, self.warnings(document))
+            for document, found in zip(documents, self.assess(documents), strict=True):
+                score, _, fit = found.evidence
+                if order_fit and fit is None:
+                    fit = score_edits(self.estimator, [document])[0].order_fit
+                warnings = self.warnings(document)
+                yield Score(document, found.coherence, score, warnings, found.links.tolist(), fit)
+
+    def assess(self, documents: Sequence[Document]) -> list[Assessment]:
+        """All that `coherence` rests on: links, sections, and the odds of each fault."""
+        linker = self.linker or default_linker()
+        return linker.assess(self.estimator, self.temperature, documents) if documents else []
 
     def order(self, text: Text, **options: Any) -> Ordering:
         """Put a text's sentences in order. The options are those of `OrderOptions`.
@@ -157,7 +178,7 @@ class Model:
             >>> cohjax.load("aviation").rank(text, [[0, 1], [1, 0]])[0].order
             [1, 0]
         """
-        document = as_document(text, self.pipeline, limit=SCORING)
+        document = self._document(text)
         rows = checked_orders(
             [order if isinstance(order, Sequence) else np.asarray(order) for order in orders],
             len(document),
@@ -185,6 +206,8 @@ class Model:
 
     def warnings(self, document: Document) -> tuple[str, ...]:
         """Reasons not to trust what the model says of a document."""
+        if not self.needs_syntax:
+            return (NOT_ENGLISH,) if looks_foreign(document) else ()
         reasons = self.domain.warnings(document)
         if (other := document.pipeline) not in (None, self.pipeline):
             reasons += (f"It was parsed with {other}, and the model with {self.pipeline}.",)
@@ -200,7 +223,7 @@ class Model:
             >>> jnp.isfinite(scores).tolist()
             [True, True, False]
         """
-        return one_scorer(self.estimator, as_document(text, self.pipeline, limit=SCORING))
+        return one_scorer(self.estimator, self._document(text))
 
     def scorers(self, texts: Iterable[Text]) -> Scorer:
         """The scorers of several texts, padded alike and stacked, for `vmap` over texts.
@@ -214,7 +237,7 @@ class Model:
             >>> jax.vmap(lambda scorer: scorer.log_score(scorer.given_order))(scorers).shape
             (2,)
         """
-        if not (documents := list(as_documents(texts, self.pipeline, limit=SCORING))):
+        if not (documents := list(self._documents(texts, SCORING))):
             raise InputError("There are no texts to stack.")
         size = Size.union(*map(self.estimator.size, documents))
         each = [one_scorer(self.estimator, document, size) for document in documents]
@@ -227,7 +250,7 @@ class Model:
 
     def features(self, text: Text) -> Features:
         """A text as a pytree, whose `scorer(parameters)` builds its scorer in pure JAX."""
-        document = as_document(text, self.pipeline, limit=SCORING)
+        document = self._document(text)
         return self.estimator.features(document, self.estimator.size(document))
 
     def with_parameters(self, parameters: PyTree) -> "Model":
@@ -238,6 +261,16 @@ class Model:
         """A copy of the model with another estimator of the same kind."""
         return replace(self, estimator=estimator)
 
+    def _document(self, text: Text) -> Document:
+        return next(self._documents([text], SCORING))
+
+    def _documents(
+        self, texts: Iterable[Text], limit: Limit, on_error: OnError = None
+    ) -> Iterator[Document]:
+        return as_documents(
+            texts, self.pipeline, limit=limit, on_error=on_error, syntax=self.needs_syntax
+        )
+
     def _chunks(
         self,
         texts: Iterable[Text],
@@ -247,7 +280,7 @@ class Model:
     ) -> Iterator[list[Document]]:
         chunk: list[Document] = []
         try:
-            for document in as_documents(texts, self.pipeline, limit=limit, on_error=on_error):
+            for document in self._documents(texts, limit, on_error):
                 try:
                     check(document)
                     chunk.append(document)
@@ -265,8 +298,8 @@ class Model:
         yield chunk
 
 
-def load(model: str | os.PathLike[str]) -> Model:
-    """Open a model file, or a bundled model by name: `"aviation"` or `"general"`.
+def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> Model:
+    """Open a model file, or a bundled model by name: `"general"` or `"aviation"`.
 
     Raises:
         ModelFileError: The file is missing, damaged, or from a newer release.

@@ -17,17 +17,24 @@ class Score:
 
     Attributes:
         document: The text.
-        coherence: From 0 to 1, the share of small edits (one sentence moved up to three places)
-            that the text beats. None for one sentence. This is the number to compare texts by.
+        coherence: The probability that the text is intact, and not shuffled, spliced or otherwise
+            damaged. None for one sentence. This is the number to compare texts by.
         score: The log score. It compares orders of the same sentences, never different texts,
-            between which it mostly measures length.
+            between which it mostly measures length. That of `general` has only the terms of
+            neighbouring sentences: `rank` gives the whole.
         warnings: Reasons not to trust these numbers.
+        links: For each sentence after the first, the probability that it follows from what
+            precedes it. After a heading it is 1.
+        order_fit: The share of small edits (one sentence moved up to three places) that the text
+            beats. None for one sentence, and under `general` unless it was asked for.
     """
 
     document: Document = field(repr=False)
     coherence: float | None
     score: float
     warnings: tuple[str, ...] = ()
+    links: list[float] = field(default_factory=list, repr=False)
+    order_fit: float | None = field(default=None, repr=False)
 
     @property
     def id(self) -> str:
@@ -39,6 +46,7 @@ class Score:
         return {
             "id": self.id,
             "coherence": self.coherence,
+            "links": self.links,
             "score": self.score,
             "warnings": list(self.warnings),
         }

@@ -4,13 +4,15 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cohjax.errors import InputError
-from cohjax.model import Model
+from cohjax.model import Model, load
 from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Progress, Training, no_progress
 from cohjax.models.held_out import best_temperature, held_out_scores
 from cohjax.models.kinds import DEFAULT_KIND, estimator_class
+from cohjax.models.links.training import fit_linker
 from cohjax.models.pairs.settings import NetworkSettings
 from cohjax.numerics.compiled import releasing_compiled_code
 from cohjax.text.document import Document
@@ -18,6 +20,11 @@ from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
+
+if TYPE_CHECKING:
+    from cohjax.models.encoder.pretrained import Pretrained
+    from cohjax.models.encoder.recipe import Recipe
+    from cohjax.models.encoder.relations import Sources
 
 
 def train(
@@ -33,6 +40,7 @@ def train(
     viterbi: bool = False,
     without: Collection[str] = (),
     network: NetworkSettings | None = None,
+    encoder: "str | os.PathLike[str] | Pretrained | None" = None,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: Progress = no_progress,
 ) -> Model:
@@ -52,6 +60,8 @@ def train(
         viterbi: Make a topic model score the best path of topics, rather than all paths.
         without: The parts of `full` or `mixture`, or the groups of `full`'s cues, to leave out.
         network: How to train the pair networks of `full`. By default training chooses.
+        encoder: A BERT or ALBERT to fine-tune as one more part of `full`: a folder, a name on the
+            Hugging Face hub, or `"general"` for the bundled sentence encoder.
         checkpoint: A folder to keep the state of long stages in. The same call resumes from it.
         progress: Called with the stage, the steps done, the steps in all, and a dict of figures.
 
@@ -65,6 +75,7 @@ def train(
     estimator_type.check_ablations(without)
     folder = None if checkpoint is None else Path(checkpoint)
     training = Training(seed, (), grid, chains, sweeps, viterbi, folder, progress, without, network)
+    training = replace(training, encoder=open_encoder(encoder, kind))
     documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE, limit=TRAINING))
     pipeline = _common_pipeline(documents, pipeline)
     held_out = list(as_documents(dev, pipeline, limit=TRAINING))
@@ -82,10 +93,40 @@ def train(
     unseen = [d for d in held_out if len(d) < 2 or not domain.has_seen(d)]
     training = replace(training, dev=unseen if any(len(d) > 1 for d in unseen) else ())
     with releasing_compiled_code():
-        estimator, out_of_fold = estimator_type.cross_fit(documents, training)
-        temperature = estimator.calibrated_temperature()
-        temperature = temperature or best_temperature(held_out_scores(out_of_fold))
-    return Model(kind, estimator, pipeline, domain, temperature, "consensus")
+        fit = estimator_type.cross_fit(documents, training)
+        temperature = fit.estimator.calibrated_temperature()
+        temperature = temperature or best_temperature(held_out_scores(fit.out_of_fold))
+        linker = fit_linker(documents, fit, temperature, training)
+    return Model(kind, fit.estimator, pipeline, domain, temperature, "consensus", linker)
+
+
+def train_general(
+    sources: "Sources", dev: "Sources", recipe: "Recipe", training: Training
+) -> Model:
+    """Train a model as `general` was, on prose that needs no parse. It takes hours on a CPU."""
+    from cohjax.models.encoder.recipe import follow_recipe
+
+    estimator, linker = follow_recipe(sources, dev, recipe, training)
+    documents = [document for source in sources.documents for document in source]
+    return Model(
+        "encoder", estimator, DEFAULT_PIPELINE, Domain.of(documents), 1.0, "consensus", linker
+    )
+
+
+def open_encoder(
+    encoder: "str | os.PathLike[str] | Pretrained | None", kind: str
+) -> "Pretrained | None":
+    """The pretrained encoder that `train` was given, if any."""
+    if encoder is None:
+        return None
+    if kind != "full":
+        raise InputError(f"An encoder can be a part only of the kind full, not of {kind}.")
+    from cohjax.models.encoder.estimator import EncoderModel
+    from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
+
+    if encoder == "general" and isinstance(general := load("general").estimator, EncoderModel):
+        return general.reader.sentence_encoder
+    return encoder if isinstance(encoder, Pretrained) else load_pretrained(encoder)
 
 
 def _common_pipeline(documents: Sequence[Document], wanted: str | None) -> str:

@@ -10,21 +10,18 @@ from typing import Any
 import cohjax
 from cohjax.cli.terminal import say
 from cohjax.evaluation.cross_validation import assign_folds
-from cohjax.evaluation.rivals import generator
+from cohjax.evaluation.negatives import generator
 from cohjax.evaluation.summary import Evaluation
 from cohjax.model import Model
 from cohjax.text.document import Document
 from experiments import bundle
 from experiments.common import Corpora
-from experiments.ridge import RidgeBaseline
 
 SHORTEST_PASSAGE, LONGEST_PASSAGE = 5, 15
 
 
-def fit(system: str, documents: Sequence[Document], seed: int) -> Model | RidgeBaseline:
-    """Train a kind, `ridge`, `general` (by that model's recipe) or `full without PART`."""
-    if system == "ridge":
-        return RidgeBaseline(documents)
+def fit(system: str, documents: Sequence[Document], seed: int) -> Model:
+    """Train a kind, `general` (by that model's recipe) or `full without PART`."""
     if system == "general":
         return bundle.train_general(documents, seed)
     if system.startswith("full without "):

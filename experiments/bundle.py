@@ -1,12 +1,12 @@
 """Rebuild the bundled models.
 
-    python -m experiments.bundle DATA
+    python -m experiments.bundle DATA --checkpoint FOLDER
 
-`aviation` learns from NTSB train and AIRPLANE train. `general` learns from GUM, without the
-topics that would tie it to GUM's subjects. Training itself then chooses to forget rare words.
+`general` learns from the prose, and `aviation` from NTSB train and AIRPLANE train. `linker` gives
+`coherence` to a model that has no linker of its own. Run the same command again to resume.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from cohjax.cli.runtime import configure_jax
@@ -14,63 +14,108 @@ from cohjax.cli.runtime import configure_jax
 if __name__ == "__main__":
     configure_jax()  # Before anything imports JAX.
 
+import numpy as np
+
 import cohjax
 from cohjax.bundled import BUNDLED, FOLDER
 from cohjax.cli.terminal import show_progress
 from cohjax.model import Model
-from cohjax.models.estimator import Progress, no_progress
-from cohjax.text.document import Document
+from cohjax.models import storage
+from cohjax.models.encoder.recipe import Recipe, draw_passage
+from cohjax.models.encoder.relations import Sources
+from cohjax.models.estimator import Training
+from cohjax.models.held_out import best_temperature, held_out_scores
+from cohjax.models.kinds import estimator_class
+from cohjax.models.links.examples import Examples, damaged_examples
+from cohjax.models.links.lexicon import Lexicon
+from cohjax.models.links.linker import PASSAGE, Linker
+from cohjax.models.links.network import FAULTS, LinkNetwork
+from cohjax.models.links.training import cut_passages, train_network
+from cohjax.training import train_general
 from experiments.common import Corpora, argument_parser, print_row, start_table
 
-GENERAL_GOES_WITHOUT = ("topic",)
 # NTSB is 200 times the size of AIRPLANE, whose older style would otherwise hardly count.
 AIRPLANE_COPIES = 4
+# Each source's share of what `general` reads. News and the like count for more than their size.
+PROSE_SHARES = {
+    "wikinews": 16,
+    "openstax": 14,
+    "standard_ebooks": 10,
+    "oanc_government": 11,
+    "blogs_guides": 11,
+    "acl_abstracts": 8,
+    "oanc_science": 8,
+    "factbook": 6,
+    "medquad": 4,
+    "peps": 4,
+    "storybooks": 5,
+    "recipes": 3,
+}
+DEV_SOURCES = ("onestop", "stack_exchange")
 
 
-def aviation_corpus(corpora: Corpora) -> list[Document]:
-    """What `aviation` learns from."""
-    return corpora["ntsb-train"] + AIRPLANE_COPIES * corpora["airplane-train"]
+def prose(corpora: Corpora) -> Sources:
+    """What `general` learns from."""
+    return Sources(
+        [corpora.prose("prose", name) for name in PROSE_SHARES], [*PROSE_SHARES.values()]
+    )
 
 
-def train_without(
-    documents: Sequence[Document],
-    without: Collection[str],
-    seed: int = 0,
-    progress: Progress = no_progress,
-) -> Model:
-    """A `full` model that lacks some of its parts or cues."""
-    return cohjax.train(documents, seed=seed, without=without, progress=progress)
+def dev_prose(corpora: Corpora) -> Sources:
+    """What its settings are chosen on."""
+    return Sources([corpora.prose("prose-dev", name) for name in DEV_SOURCES], [1, 1])
 
 
-def train_general(
-    documents: Sequence[Document], seed: int = 0, progress: Progress = no_progress
-) -> Model:
-    """A model by the recipe of `general`."""
-    return train_without(documents, GENERAL_GOES_WITHOUT, seed, progress)
+def build_general(corpora: Corpora, training: Training) -> Model:
+    """`general`."""
+    return train_general(prose(corpora), dev_prose(corpora), Recipe(), training)
+
+
+def build_aviation(corpora: Corpora, training: Training) -> Model:
+    """`aviation`."""
+    documents = corpora["ntsb-train"] + AIRPLANE_COPIES * corpora["airplane-train"]
+    return cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
+
+
+def build_linker(corpora: Corpora, training: Training) -> Linker:
+    """The default linker. Its margins are those of a weak kind and of a fair one."""
+    rng, sources, reports = np.random.default_rng(0), prose(corpora), corpora["ntsb-train"][:1200]
+    passages = [draw_passage(sources.source(rng), 3, PASSAGE - 1, rng) for _ in range(3000)]
+    priors = np.full(len(FAULTS), 1 / len(FAULTS), np.float32)
+    linker = Linker(Lexicon.of(passages, embed=False), LinkNetwork.random(rng), priors)
+    scored = []
+    for kind, held_out in (("ranked-grid", reports[200:350]), ("topic", reports[350:500])):
+        settings = Training(dev=held_out, grid=cohjax.GridOptions(), chains=2, sweeps=40)
+        estimator, out_of_fold = estimator_class(kind).cross_fit(reports[:200], settings)
+        temperature = best_temperature(held_out_scores(out_of_fold))
+        unseen = cut_passages(held_out, len(held_out), rng)
+        scored.append(damaged_examples(linker, estimator, temperature, unseen, rng))
+    passages += cut_passages(reports, len(reports), rng)
+    read = damaged_examples(linker, estimator, None, passages, rng)
+    network = train_network(linker.network, read, Examples.joined(scored), training)
+    return Linker(linker.lexicon, network, priors)
+
+
+BUILDERS = {"linker": build_linker, "general": build_general, "aviation": build_aviation}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Train and save the models."""
     parser = argument_parser(__doc__)
-    parser.add_argument("--models", nargs="+", choices=BUNDLED, default=list(BUNDLED))
+    parser.add_argument("--models", nargs="+", choices=BUILDERS, default=list(BUNDLED))
     parser.add_argument("--output", type=Path, default=FOLDER, metavar="FOLDER")
-    parser.add_argument("--checkpoint", metavar="FOLDER", help="lets `aviation` resume")
+    parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="lets a run resume")
     arguments = parser.parse_args(argv)
     corpora = Corpora(arguments.data, arguments.parsed)
     arguments.output.mkdir(parents=True, exist_ok=True)
-    start_table("Bundled models", "Model", "Documents", "Sentences", "Megabytes")
+    start_table("Bundled models", "Model", "Megabytes")
     for name in arguments.models:
         with show_progress() as progress:
-            if name == "aviation":
-                documents = aviation_corpus(corpora)
-                model = cohjax.train(documents, checkpoint=arguments.checkpoint, progress=progress)
-            else:
-                documents = corpora["gum-spacy"]
-                model = train_general(documents, progress=progress)
+            training = Training(checkpoint=arguments.checkpoint, progress=progress)
+            built = BUILDERS[name](corpora, training)
         path = arguments.output / f"{name}.cohjax"
-        model.save(path)
-        counts = (f"{count:,}" for count in (len(documents), sum(map(len, documents))))
-        print_row(f"`{name}`", *counts, f"{path.stat().st_size / 1e6:.1f}")
+        storage.save(built, path)
+        print_row(f"`{name}`", f"{path.stat().st_size / 1e6:.1f}")
 
 
 if __name__ == "__main__":

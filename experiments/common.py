@@ -6,13 +6,18 @@ DATA is laid out as:
     airplane/grids/train/, airplane/grids/test/
     ntsb/ and nips/, each with train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz
     gum/dep/*.conllu, gum/splits.md
+    prose/ and prose-dev/, each with a .jsonl.gz for each source, whose rows also have `starts`
+    summeval/dev.jsonl, summeval/test.jsonl
 
 An experiment reads only the parts that it needs.
 """
 
 import argparse
+import gzip
+import json
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cohjax
@@ -50,6 +55,18 @@ class Corpora:
         """The published permutations of AIRPLANE's test documents."""
         folder = self.data / "airplane/test-perm"
         return folder if folder.is_dir() else folder.with_name("test-permutations.json")
+
+    def prose(self, folder: str, name: str) -> list[Document]:
+        """One source of prose, with its paragraphs and without syntax."""
+        path = self.data / folder / f"{name}.jsonl.gz"
+        with gzip.open(path) as file:
+            starts = [json.loads(line)["starts"] for line in file]
+        documents = []
+        for document, firsts in zip(cohjax.stream(path, syntax=False), starts, strict=True):
+            numbered = enumerate(document.sentences)
+            sentences = (replace(s, paragraph=bisect(firsts, index) - 1) for index, s in numbered)
+            documents.append(replace(document, sentences=tuple(sentences)))
+        return documents
 
     def _load(self, name: str) -> list[Document]:
         corpus, split = name.split("-")

@@ -23,7 +23,7 @@ from cohjax.evaluation.metrics import first_share, share
 from cohjax.evaluation.negatives import generator
 from cohjax.evaluation.resampling import bootstrap_interval
 from cohjax.report.moves import THRESHOLD, Alternatives, Suggestion, weigh_alternatives
-from cohjax.scoring.coherence import moved_orders
+from cohjax.scoring.edits import moved_orders
 from cohjax.text.document import Document
 
 THRESHOLDS = (-math.inf, -2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3)

@@ -13,7 +13,7 @@ import pytest
 
 import cohjax
 from cohjax.models.topic_corpus import TopicCorpus
-from cohjax.scoring.coherence import distinct_moves, moved_orders
+from cohjax.scoring.edits import distinct_moves, moved_orders
 from cohjax.text.editing.layout import render
 from tests import plain
 

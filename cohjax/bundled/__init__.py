@@ -6,10 +6,8 @@ from pathlib import Path
 from cohjax.errors import ModelFileError
 
 FOLDER = Path(__file__).parent
-BUNDLED = {
-    "aviation": "accident reports",
-    "general": "any English prose; for scoring, as it orders poorly",
-}
+BUNDLED = {"general": "any English prose", "aviation": "accident reports"}
+DEFAULT_MODEL = "general"
 
 
 def how_to_name_a_model() -> str:

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from cohjax.bundled import find_model, how_to_name_a_model
+from cohjax.bundled import DEFAULT_MODEL, find_model
 from cohjax.cli.options import Reading
 from cohjax.cli.terminal import counted, say
 from cohjax.cli.writing import Writer, check_writable, open_writer
-from cohjax.errors import CohjaxError, InputError
+from cohjax.errors import InputError
 from cohjax.text.document import Document
 from cohjax.text.limits import Limit
 
@@ -102,6 +102,7 @@ class Job:
         label: str = "",
         *,
         limit: Limit | None = None,
+        syntax: bool = True,
     ) -> Iterator[Document]:
         """Stream the good documents, report the bad ones, and then say how much was read."""
         from cohjax.text.reading import stream
@@ -109,7 +110,7 @@ class Job:
 
         options = reading.arguments(pipeline or DEFAULT_PIPELINE)
         documents = sentences = 0
-        for document in stream(*inputs, limit=limit, on_error=self.fail, **options):
+        for document in stream(*inputs, limit=limit, syntax=syntax, on_error=self.fail, **options):
             documents, sentences = documents + 1, sentences + len(document)
             yield document
         if not documents:
@@ -144,9 +145,7 @@ class Job:
 
 def model_path(name: str | None) -> Path:
     """The file that `--model` names."""
-    if name is None:
-        raise CohjaxError(f"No model suits every text, so -m is needed. {how_to_name_a_model()}")
-    return find_model(name).absolute()
+    return find_model(DEFAULT_MODEL if name is None else name).absolute()
 
 
 def _is_read(file: Path, input: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cohjax.bundled import BUNDLED
+from cohjax.bundled import BUNDLED, DEFAULT_MODEL
 from cohjax.errors import InputError
 from cohjax.text.formats import FORMATS
 
@@ -31,7 +31,8 @@ ModelName = Annotated[
         "--model",
         "-m",
         metavar="MODEL",
-        help=f"A model file, or a bundled model: {' or '.join(BUNDLED)}.",
+        help=f"A model file, or a bundled model: {' or '.join(BUNDLED)}. "
+        f"By default it is {DEFAULT_MODEL}.",
         autocompletion=lambda incomplete: [
             *BUNDLED,
             *map(str, Path(incomplete + "_").parent.glob("*.cohjax")),

@@ -5,7 +5,7 @@ from zlib import crc32
 import numpy as np
 from jaxtyping import Int
 
-from cohjax.scoring.coherence import moved_orders
+from cohjax.scoring.edits import moved_orders
 from cohjax.text.document import Document
 
 SHUFFLES = 20

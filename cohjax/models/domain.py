@@ -1,7 +1,6 @@
 """What a model's training texts were like, so that it can say when a text is not."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from jaxtyping import UInt64
 from cohjax.models.copies import fingerprint
 from cohjax.models.storage import check_shape, stored
 from cohjax.text.document import Document
+from cohjax.text.language import FUNCTION_WORDS, looks_foreign
 
 NOT_ENGLISH = "It does not look like English, and the model reads only English."
 UNLINKED = "Nothing links its sentences: no noun recurs, and no pronoun points to another sentence."
@@ -27,29 +27,8 @@ _UNUSUAL = 0.02
 # How unlikely a shortfall must be, so that a short text is not blamed for a rare word or two.
 _SIGNIFICANCE = 0.05
 
-# Function words, without those that other languages use much (a, an, as, in, no, on, so).
-FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """about after and are at be because been before but by can could did does during for from
-        had has have he her him his how i if into is it its my not of or our out over she should
-        than that the their them then there these they this those to up was we were what when where
-        which while who will with without would you your""",
-    )
-)
-# The commonest words of other languages in Latin script, which give away even a short text.
-_FOREIGN_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """al att auf av che como con da dan das de dei del della dem den der des det di du een ein
-        eine einem einen el em en es est et för het ich ikke il ist ja je jest la las le les los mit
-        na não nicht nie niet och og på para pas por pour que se się sich sie sont sur te um uma un
-        una und une van ve von werd wurde yang zijn zu""",
-    )
-)
 # Even terse English has more function words and familiar words than this, together.
 _ENGLISH_SHARE = 0.25
-_NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
 
 
 @stored("domain")
@@ -136,13 +115,8 @@ class Domain:
             for word, lemma in zip(sentence.parse.words, sentence.parse.lemmas, strict=True)
             if word[:1].isalpha()
         ]
-        # Letters are counted, because some scripts put no spaces between words.
-        letters = "".join(word for word, _ in words)
-        if not letters.isascii() and 2 * len(_NOT_LATIN.findall(letters)) > len(letters):
-            return True
         english = [word in FUNCTION_WORDS or lemma in self._familiar for word, lemma in words]
-        foreign = {word for word, _ in words} & _FOREIGN_WORDS
-        if len(foreign) > max(1, sum(english)):
+        if looks_foreign(document) and document.pipeline is not None:
             return True
         return _falls_short(english, len(set(words)), _ENGLISH_SHARE)
 

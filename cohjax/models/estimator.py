@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import jax
 import numpy as np
@@ -16,11 +16,16 @@ from cohjax.models.folds import Fold, make_folds
 from cohjax.models.memo import grid_of
 from cohjax.models.pairs.settings import NetworkSettings
 from cohjax.models.storage import check_shape
+from cohjax.scoring.edits import score_edits
 from cohjax.scoring.padding import Size, size_for_count, size_for_grid
 from cohjax.scoring.scorer import Scorer
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
+if TYPE_CHECKING:
+    from cohjax.models.encoder.pretrained import Pretrained
+
+ORDER_FEATURES = 10
 # An out-of-fold model serves to fit a few numbers, so a sample of the corpus will do to train it.
 _OUT_OF_FOLD_DOCUMENTS = 2000
 
@@ -49,6 +54,7 @@ class Training:
         progress: Receives reports of progress.
         without: The parts or groups of cues to leave out, from the kind's `ablations`.
         network: How pair networks are trained, or None to choose that on held-out documents.
+        encoder: A pretrained encoder to fine-tune as one more part of `full`.
     """
 
     seed: int = 0
@@ -61,6 +67,7 @@ class Training:
     progress: Progress = no_progress
     without: Collection[str] = ()
     network: NetworkSettings | None = None
+    encoder: "Pretrained | None" = None
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -78,7 +85,6 @@ class Needs(Flag):
 
     WORDS = auto()  # The normalised words of each sentence.
     SYNTAX = auto()  # Tags, dependencies and mentions, from a parser.
-    WEIGHTS = auto()  # Weights that are kept outside the model file.
 
 
 class CrossFit(NamedTuple, Generic[_Estimator]):
@@ -91,6 +97,20 @@ class CrossFit(NamedTuple, Generic[_Estimator]):
 
     estimator: _Estimator
     out_of_fold: Sequence[tuple[_Estimator, Fold]]
+
+
+class Evidence(NamedTuple):
+    """What an estimator says of the order in which a text stands.
+
+    Attributes:
+        score: The log score.
+        order: `ORDER_FEATURES` numbers about each sentence's place, each of about unit size.
+        order_fit: The share of small edits that the text beats, if that came at no extra cost.
+    """
+
+    score: float
+    order: Float[np.ndarray, "sentences features"]
+    order_fit: float | None = None
 
 
 class Features(Protocol):
@@ -156,6 +176,22 @@ class Estimator(ABC):
         if Needs.SYNTAX not in self.needs:
             return size_for_count(len(document))
         return size_for_grid(grid_of(document, self.grid_options))
+
+    def evidence(self, documents: Sequence[Document], temperature: float) -> list[Evidence]:
+        """The evidence for each text's links. By default it is the margins of small edits."""
+        evidence = []
+        for document, edits in zip(documents, score_edits(self, documents), strict=True):
+            order = np.zeros((len(document), ORDER_FEATURES), np.float32)
+            order[:, :6] = edits.margins(len(document), temperature) / 2
+            order[:, 6:8] = 4 * (edits.order_fit or 0) - 3, 1
+            evidence.append(Evidence(edits.score, order, edits.order_fit))
+        return evidence
+
+    def sentence_vectors(
+        self, documents: Sequence[Document]
+    ) -> Sequence[Float[np.ndarray, "_sentences width"] | None]:
+        """Vectors that are close for sentences on one subject, or None for a kind without any."""
+        return [None] * len(documents)
 
     def calibrated_temperature(self) -> float | None:
         """The T that makes exp(score / T) a posterior over orders, if fitting has found it."""

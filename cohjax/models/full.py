@@ -138,7 +138,13 @@ class FullModel(Ensemble):
 
     @classmethod
     def available_parts(cls, training: Training) -> dict[str, Part]:
-        return PARTS
+        if training.encoder is None:
+            return PARTS
+        from cohjax.models.encoder.part import fit_encoder
+
+        # The network stays last, where users of `parameters` expect it.
+        *others, network = PARTS.items()
+        return dict([*others, ("encoder", fit_encoder), network])
 
     @classmethod
     def prepare(cls, documents: Sequence[Document], training: Training) -> Stacking:

@@ -23,7 +23,10 @@ DEFAULT_KIND = "full"
 
 # The module to import when a model file names a stored class. A class needs no entry if the
 # module of the class that holds it imports it.
-STORED_IN = {kind: module for kind, (module, _) in KINDS.items()}
+STORED_IN = {kind: module for kind, (module, _) in KINDS.items()} | {
+    "encoder": "encoder.estimator",
+    "encoder-part": "encoder.part",
+}
 
 
 def estimator_class(kind: str) -> type[Any]:

@@ -82,7 +82,7 @@ class Explanation:
 
     Attributes:
         document: The text.
-        coherence: As in `Score`: the share of small edits that the text beats.
+        coherence: As in `Score`.
         score: The log score, which compares only orders of the same sentences.
         suggestions: The moves worth making, likeliest first. Each is judged on the text as it is.
         transitions: Each step from a sentence to the next, unless a heading stands between them.
@@ -201,7 +201,7 @@ def explain(model: Explainable, text: Text) -> Explanation:
     after_heading = {heading.before for heading in document.headings}
     return Explanation(
         document,
-        alternatives.coherence,
+        model.assess([document])[0].coherence,
         alternatives.score,
         alternatives.suggestions(),
         [

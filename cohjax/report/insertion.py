@@ -10,7 +10,7 @@ from cohjax.render import html
 from cohjax.render.views import InsertionView
 from cohjax.report.protocol import Explainable
 from cohjax.report.wording import headings_before, wording
-from cohjax.scoring.coherence import moved_orders
+from cohjax.scoring.edits import moved_orders
 from cohjax.scoring.orders import score_orders
 from cohjax.text.document import Document
 from cohjax.text.limits import INSERTING

@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from cohjax.report.protocol import Explainable
-from cohjax.scoring.coherence import REACH, Edits, judge_edits
+from cohjax.scoring.edits import Edits, broken_gaps, score_edits
 from cohjax.text.document import Document
 
 # The log odds above which a move is suggested and a transition is weak.
@@ -59,7 +59,6 @@ class Alternatives:
     Attributes:
         count: The number of sentences.
         score: The text's score.
-        coherence: Its coherence, as `Model.score` gives it.
         moves: The sentence that each move takes, and the position that it ends at. A swap of
             neighbours is here twice, as either sentence may have strayed.
         gains: How much each move raises the score.
@@ -68,24 +67,21 @@ class Alternatives:
 
     count: int
     score: float
-    coherence: float | None
     moves: Int[np.ndarray, "moves 2"]
     gains: Float[np.ndarray, " moves"]
     log_odds: Float[np.ndarray, " moves"]
 
     @classmethod
     def of(cls, document: Document, edits: Edits, temperature: float) -> "Alternatives":
-        """Weigh the edits that `judge_edits` has scored."""
-        distance = edits.moves[:, 1] - edits.moves[:, 0]
-        small, swaps = abs(distance) <= REACH, distance == 1
-        coherence = Edits(edits.score, edits.moves[small], edits.gains[small]).coherence
+        """Weigh the edits that `score_edits` has scored."""
+        swaps = edits.moves[:, 1] - edits.moves[:, 0] == 1
         moves = np.concatenate([edits.moves, edits.moves[swaps, ::-1]])
         gains = np.concatenate([edits.gains, edits.gains[swaps]]).astype(float)
         sections = np.searchsorted([h.before for h in document.headings], moves, "right")
         allowed = sections[:, 0] == sections[:, 1]
         moves, gains = moves[allowed], gains[allowed]
         log_odds = gains / temperature - np.log(max(len(moves), 1))
-        return cls(len(document), edits.score, coherence, moves, gains, log_odds)
+        return cls(len(document), edits.score, moves, gains, log_odds)
 
     def suggestions(self, threshold: float = THRESHOLD) -> list[Suggestion]:
         """The sentences that are out of place, likeliest first, each with its best move.
@@ -107,7 +103,7 @@ class Alternatives:
         chosen: list[Suggestion] = []
         broken: set[int] = set()
         for candidate in sorted(candidates, key=lambda candidate: -candidate.log_odds):
-            (gaps,) = _broken_gaps(np.array([candidate[:2]])).tolist()
+            (gaps,) = broken_gaps(np.array([candidate[:2]])).tolist()
             if candidate.log_odds > threshold and broken.isdisjoint(gaps):
                 chosen.append(candidate)
                 broken.update(gaps)
@@ -125,7 +121,7 @@ class Alternatives:
         np.logaddexp.at(totals, sentences, self.log_odds)
         parted = np.zeros((self.count, self.count + 1))
         shares = np.exp(self.log_odds - totals[sentences])
-        np.add.at(parted, (sentences[:, None], _broken_gaps(self.moves)), shares[:, None])
+        np.add.at(parted, (sentences[:, None], broken_gaps(self.moves)), shares[:, None])
         return np.clip(1 - parted.max(axis=0)[1:-1], 0, 1)
 
 
@@ -135,7 +131,7 @@ def weigh_alternatives(model: Explainable, documents: Sequence[Document]) -> lis
     weighed = {}
     for reach in set(reaches):
         indices = [index for index, each in enumerate(reaches) if each == reach]
-        judged = judge_edits(model.estimator, [documents[index] for index in indices], reach)
+        judged = score_edits(model.estimator, [documents[index] for index in indices], reach)
         for index, edits in zip(indices, judged, strict=True):
             weighed[index] = Alternatives.of(documents[index], edits, model.temperature)
     return [weighed[index] for index in range(len(documents))]
@@ -144,9 +140,3 @@ def weigh_alternatives(model: Explainable, documents: Sequence[Document]) -> lis
 def _reach(count: int) -> int:
     # Texts in which every move is within reach share one value, and so one batch.
     return max(_LEAST_REACH, _REACH_BUDGET // count) if count**2 > _REACH_BUDGET else _REACH_BUDGET
-
-
-def _broken_gaps(moves: Int[np.ndarray, "moves 2"]) -> Int[np.ndarray, "moves 3"]:
-    """The gaps on each side of the sentence, and the one it fills. Gap i is before sentence i."""
-    sentence, position = moves.T
-    return np.stack([sentence, sentence + 1, position + (position > sentence)], axis=1)

@@ -1,8 +1,10 @@
 """What the reports need of a model."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from cohjax.models.estimator import Estimator
+from cohjax.models.links.linker import Assessment
 from cohjax.text.document import Document
 
 
@@ -17,4 +19,5 @@ class Explainable(Protocol):
     def pipeline(self) -> str: ...
     @property
     def temperature(self) -> float: ...
+    def assess(self, documents: Sequence[Document]) -> list[Assessment]: ...
     def warnings(self, document: Document) -> tuple[str, ...]: ...

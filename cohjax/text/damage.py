@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cohjax.text.document import Document, Sentence
+from cohjax.text.document import Document, Parse, Sentence
 
-Fault = Literal["off-topic", "break", "repeat", "misplaced"]
+Fault = Literal["off-topic", "break", "repeat", "misplaced", "dangling"]
 
 
 class Damaged(NamedTuple):
@@ -64,6 +64,51 @@ def repeat(document: Document, donor: Document, rng: np.random.Generator) -> Dam
 DAMAGE: dict[str, Damage] = {
     damage.__name__: damage for damage in (shuffle, move, intruder, splice, repeat)
 }
+
+
+# The rest are only fitted on, so that `coherence` learns more than the tasks that measure it.
+
+
+def substitute(document: Document, donor: Document, rng: np.random.Generator) -> Damaged:
+    """One sentence replaced by one of the donor's."""
+    sentences, place = list(document.sentences), int(rng.integers(len(document)))
+    sentences[place] = donor.sentences[rng.integers(len(donor))]
+    return Damaged(_with(document, sentences), {place: "off-topic"})
+
+
+def uneven_splice(document: Document, donor: Document, rng: np.random.Generator) -> Damaged:
+    """Any start of the text, then any run of the donor's sentences."""
+    head = document.sentences[: rng.integers(2, len(document) + 1)]
+    tail = donor.sentences[rng.integers(len(donor) - 1) :][: max(len(document) - len(head), 2)]
+    return Damaged(_with(document, head + tail), {len(head): "break"})
+
+
+def echo(document: Document, donor: Document, rng: np.random.Generator) -> Damaged:
+    """A repeat of most of a sentence, perhaps joined to a few other words. It has no syntax."""
+    repeated, faults = repeat(document, donor, rng)
+    sentences, (place,) = list(repeated.sentences), faults
+    words, others = (s.parse.text.split() for s in (sentences[place], donor.sentences[0]))
+    first, last = rng.integers(len(words) // 4 + 1, size=2)
+    text = " ".join(others[: rng.integers(len(words) // 2 + 1)] + words[first : len(words) - last])
+    sentences[place] = Sentence(text, Parse(text=text)) if text else sentences[place]
+    return Damaged(_with(document, sentences), faults)
+
+
+def behead(document: Document, donor: Document, rng: np.random.Generator) -> Damaged:
+    """The text without its first sentence, so that it starts in mid-thought."""
+    return Damaged(document.select(range(1, len(document))), {0: "dangling"})
+
+
+def excerpt(document: Document, donor: Document, rng: np.random.Generator) -> Damaged:
+    """Sentences picked with gaps between them, as an extractive summary has them."""
+    picked = np.cumsum([rng.integers(2), *rng.integers(2, 4, len(document))])
+    return Damaged(document.select(picked[picked < len(document)]), {})
+
+
+def medley(documents: Sequence[Document], rng: np.random.Generator) -> Damaged:
+    """One sentence from each of some unrelated texts."""
+    sentences = [document.sentences[rng.integers(len(document))] for document in documents]
+    return Damaged(_with(documents[0], sentences), {})
 
 
 def _with(document: Document, sentences: Sequence[Sentence]) -> Document:

@@ -27,6 +27,6 @@ def counting(grid_model, monkeypatch):
             scores.append(20.0 * (np.diff(steps[rows]) == 1).sum(axis=1))
         return scores
 
-    monkeypatch.setattr("cohjax.scoring.coherence.score_orders", score_orders)
+    monkeypatch.setattr("cohjax.scoring.edits.score_orders", score_orders)
     monkeypatch.setattr("cohjax.report.insertion.score_orders", score_orders)
     return replace(grid_model, temperature=1.0)

@@ -55,7 +55,7 @@ def order(
     pins = _pins(first, last, pin or [])
     loaded = job.open_model(model, [out.output], inputs, reading)
     results = loaded.order_all(
-        job.read(inputs, reading, loaded.pipeline, limit=ORDERING),
+        job.read(inputs, reading, loaded.pipeline, limit=ORDERING, syntax=loaded.needs_syntax),
         on_error=job.fail,
         decode=decode,
         effort=effort,

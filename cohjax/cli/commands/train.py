@@ -41,6 +41,14 @@ def train(
             metavar="CORPUS", help="Texts to choose settings on. By default some are held out."
         ),
     ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Also fine-tune this BERT or ALBERT: a folder, a name on the Hugging Face hub, "
+            "or 'general' for the bundled one.",
+        ),
+    ] = None,
     seed: Seed = 0,
     chains: Annotated[
         int | None, typer.Option(min=1, help="Gibbs chains, whose scores are averaged.")
@@ -81,6 +89,7 @@ def train(
         raise InputError(f"{checkpoint}: --checkpoint needs a folder that you can write to.")
     from cohjax import training
 
+    pretrained = training.open_encoder(encoder, kind)
     documents = list(job.read(corpus, reading, limit=TRAINING))
     pipeline = next((document.pipeline for document in documents if document.pipeline), None)
     held_out = list(job.read(dev, reading, pipeline, " for --dev", limit=TRAINING)) if dev else []
@@ -104,6 +113,7 @@ def train(
             sweeps=sweeps,
             viterbi=viterbi,
             without=without or (),
+            encoder=pretrained,
             checkpoint=folder,
             progress=progress if job.leads else lambda *_: None,
         )

@@ -7,7 +7,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
 
 from cohjax.models.ensemble import ScaledTables
 from cohjax.models.estimator import Estimator, Training
@@ -69,21 +69,26 @@ class PairFeatures:
         members, capacity = parameters["members"], blocks.documents.shape[1]
         with jax.default_matmul_precision("highest"):
             total, _ = jax.lax.scan(add, jnp.zeros((4, capacity, capacity), jnp.float32), members)
-        before, near, successor, predecessor = total / len(members.embeddings)
+        mean = total / len(members.embeddings)
+        return prediction_scorer(jnp.asarray(self.count), mean, parameters["scales"])
 
-        count = jnp.asarray(self.count)
-        real = jnp.arange(capacity) < count
-        pairs = real[:, None] & real & ~jnp.eye(capacity, dtype=bool)
-        adjacent = jnp.pad(jnp.where(pairs, successor, 0.0), ((0, 1), (0, 1)))
-        adjacent = adjacent.at[:-1, BOUNDARY].set(real * successor.diagonal())
-        adjacent = adjacent.at[BOUNDARY, :-1].set(real * predecessor.diagonal())
-        # Centred, nearness says which sentences go together and not which stand at the ends.
-        usual = (near * pairs).sum(axis=1) / jnp.maximum(count - 1, 1)
-        near -= usual[:, None] + usual - usual.sum() / count
-        # Each sentence is in many pairs that say much the same, so they share one vote.
-        before, near = (jnp.where(pairs, table / count, 0.0) for table in (before / 2, near))
-        scales = parameters["scales"]
-        return NearnessScorer(count, scales[0] * adjacent, scales[1] * before, scales[2] * near)
+
+def prediction_scorer(
+    count: Int[Array, ""], tables: Float[Array, "4 capacity capacity"], scales: Float[Array, " 3"]
+) -> NearnessScorer:
+    """The scorer of one document's `Predictions`, whose tables are stacked."""
+    (before, near, successor, predecessor), capacity = tables, tables.shape[1]
+    real = jnp.arange(capacity) < count
+    pairs = real[:, None] & real & ~jnp.eye(capacity, dtype=bool)
+    adjacent = jnp.pad(jnp.where(pairs, successor, 0.0), ((0, 1), (0, 1)))
+    adjacent = adjacent.at[:-1, BOUNDARY].set(real * successor.diagonal())
+    adjacent = adjacent.at[BOUNDARY, :-1].set(real * predecessor.diagonal())
+    # Centred, nearness says which sentences go together and not which stand at the ends.
+    usual = (near * pairs).sum(axis=1) / jnp.maximum(count - 1, 1)
+    near -= usual[:, None] + usual - usual.sum() / count
+    # Each sentence is in many pairs that say much the same, so they share one vote.
+    before, near = (jnp.where(pairs, table / count, 0.0) for table in (before / 2, near))
+    return NearnessScorer(count, scales[0] * adjacent, scales[1] * before, scales[2] * near)
 
 
 @stored("pair-network")

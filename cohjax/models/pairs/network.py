@@ -16,7 +16,7 @@ from cohjax.models.pairs.cues import SENTENCE_FAMILIES, TERM_CUES, Traits
 from cohjax.models.pairs.features import UNKNOWN, Blocks, CueLists
 from cohjax.models.storage import stored
 
-SENTENCE_WIDTH, _PAIR_WIDTH, _LINK_WIDTH = 64, 48, 32
+SENTENCE_WIDTH, _PAIR_WIDTH, LINK_WIDTH = 64, 48, 32
 _HEADS, _ROUNDS = 4, 2
 # The numbers of features that are computed below, which are the input widths of their matrices.
 _RARITIES, _COMPARISONS, _LENGTHS, _FEEDBACK, _PLACES = 8, 11, 3, 6, 4
@@ -79,7 +79,7 @@ class Round(eqx.Module):
         evidence, outputs = _FEEDBACK + len(SENTENCE_FAMILIES), _PAIR_LOGITS + _HEADS
         self.sides = _random(rng, SENTENCE_WIDTH, 4 * _PAIR_WIDTH, gain=0.7)
         self.bias = np.zeros(_PAIR_WIDTH, np.float32)
-        self.pair = _random(rng, _LINK_WIDTH + evidence, _PAIR_WIDTH, gain=0.8)
+        self.pair = _random(rng, LINK_WIDTH + evidence, _PAIR_WIDTH, gain=0.8)
         self.heads = _random(rng, _PAIR_WIDTH, outputs, gain=0.3)
         self.direct = _random(rng, evidence, outputs, gain=0.0)
         self.unary = _random(rng, SENTENCE_WIDTH, _UNARY_LOGITS, gain=0.1)
@@ -129,6 +129,17 @@ class Round(eqx.Module):
         neighbours = [jnp.where(diagonal, last, adjacent), jnp.where(diagonal, first, adjacent.mT)]
         return Predictions(earlier - earlier.mT, near + near.mT, jnp.stack(neighbours)), messages
 
+    def alone(
+        self,
+        sentences: Float[Array, "blocks rows width"],
+        links: Float[Array, "blocks rows rows link"],
+        pairs: Bool[Array, "blocks rows rows"],
+    ) -> Predictions:
+        """The round's predictions as the head of another network, with no other evidence."""
+        feedback = jnp.zeros((*pairs.shape, _FEEDBACK), jnp.float32)
+        similarity = jnp.zeros((*pairs.shape, len(SENTENCE_FAMILIES)), jnp.float32)
+        return self(_normalised(sentences), links, feedback, similarity, pairs)[0]
+
 
 @stored("pair-layers")
 class Network(eqx.Module):
@@ -148,8 +159,8 @@ class Network(eqx.Module):
     ) -> None:
         self.embeddings = embeddings
         self.rarity = _random(rng, _RARITIES, SENTENCE_WIDTH, gain=0.3)
-        self.terms = _random(rng, SENTENCE_WIDTH, 2 * _LINK_WIDTH + SENTENCE_WIDTH)
-        self.comparisons = _random(rng, _COMPARISONS, _LINK_WIDTH)
+        self.terms = _random(rng, SENTENCE_WIDTH, 2 * LINK_WIDTH + SENTENCE_WIDTH)
+        self.comparisons = _random(rng, _COMPARISONS, LINK_WIDTH)
         self.length = _random(rng, _LENGTHS, SENTENCE_WIDTH, gain=0.15)
         self.encoder = FeedForward(SENTENCE_WIDTH, rng)
         self.rounds = tuple(Round(rng) for _ in range(_ROUNDS))
@@ -166,7 +177,7 @@ class Network(eqx.Module):
         terms = self._embed_terms(lists, counts.ravel())
         links = self._embed_links(lists, terms, shape)
         cues = self.embeddings[lists.cues] * lists.weights[:, None]
-        shared = jax.nn.relu(terms[:, 2 * _LINK_WIDTH :]) * (lists.spread > 0)[:, None]
+        shared = jax.nn.relu(terms[:, 2 * LINK_WIDTH :]) * (lists.spread > 0)[:, None]
         sentences = 0.3 * jax.ops.segment_sum(cues, lists.cue_sentence, counts.size)
         sentences += 0.1 * jax.ops.segment_sum(shared, lists.term_sentence, counts.size)
         # Longer texts than any in training all look alike.
@@ -218,8 +229,8 @@ class Network(eqx.Module):
             jnp.ones_like(source, bool),
         ]
         vectors = jax.nn.relu(
-            terms[source, :_LINK_WIDTH]
-            + terms[target, _LINK_WIDTH : 2 * _LINK_WIDTH]
+            terms[source, :LINK_WIDTH]
+            + terms[target, LINK_WIDTH : 2 * LINK_WIDTH]
             + jnp.stack(comparisons, axis=-1).astype(jnp.float32) @ self.comparisons
         )
         vectors *= ((source != target) * 2 / jnp.maximum(lists.spread[source], 1))[:, None]

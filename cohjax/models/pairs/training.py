@@ -148,8 +148,11 @@ def _optimiser(settings: dict[str, Any]) -> optax.GradientTransformation:
     return optax.partition({"layers": layers, "embeddings": embeddings}, labels)
 
 
-def ordering_loss(network: Network, blocks: Blocks) -> Float[Array, ""]:
-    """The mean loss of a sentence, given blocks whose documents are in their true order."""
+def ordering_loss(network: Any, blocks: Any) -> Float[Array, ""]:
+    """The mean loss of a sentence, given blocks whose documents are in their true order.
+
+    It serves any network whose `forward` gives `Predictions` for blocks that have `documents`.
+    """
     pairs, real = same_document(jnp.asarray(blocks.documents)), blocks.documents > 0
     rows = np.arange(pairs.shape[1])
     # Each sentence counts alike, however long its document.

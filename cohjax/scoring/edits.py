@@ -1,4 +1,4 @@
-"""A text's coherence: the share of small edits that it beats."""
+"""Small edits of a text's order, and what they do to its score."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -32,9 +32,35 @@ class Edits(NamedTuple):
     gains: Float[np.ndarray, " edits"]
 
     @property
-    def coherence(self) -> float | None:
+    def order_fit(self) -> float | None:
         """The share of edits that lower the score, a tie counting half. None if there are none."""
         return float((1 - np.sign(self.gains)).mean(dtype=float) / 2) if len(self.gains) else None
+
+    def margins(self, count: int, temperature: float) -> Float[np.ndarray, "count 6"]:
+        """How much the edits would gain, as the inverse hyperbolic sine of log odds.
+
+        The soft maximum and the mean are given for the edits that move each sentence, for those
+        that part it from the one before, and for all.
+        """
+        swaps = self.moves[:, 1] - self.moves[:, 0] == 1
+        moves = np.concatenate([self.moves, self.moves[swaps, ::-1]])
+        gains = np.concatenate([self.gains, self.gains[swaps]])[:, None] / temperature
+        columns = []
+        for groups in (moves[:, :1], broken_gaps(moves), 0 * moves[:, :1]):
+            sizes = np.bincount(groups.ravel(), minlength=count + 1)
+            peaks, sums = np.where(sizes, -np.inf, 0), np.zeros(count + 1)
+            np.logaddexp.at(peaks, groups, gains)
+            np.add.at(sums, groups, np.arcsinh(gains))
+            sizes = np.maximum(sizes, 1)
+            columns += [np.arcsinh(peaks - np.log(sizes)), sums / sizes]
+        columns[-2:] = [np.full(count + 1, column[0]) for column in columns[-2:]]
+        return np.stack(columns, axis=1)[:count]
+
+
+def broken_gaps(moves: Int[np.ndarray, "moves 2"]) -> Int[np.ndarray, "moves 3"]:
+    """The gaps on each side of the sentence, and the one it fills. Gap i is before sentence i."""
+    sentence, position = moves.T
+    return np.stack([sentence, sentence + 1, position + (position > sentence)], axis=1)
 
 
 def moved_orders(count: int, moves: Int[np.ndarray, "moves 2"]) -> Int[np.ndarray, "moves count"]:
@@ -52,21 +78,21 @@ def distinct_moves(count: int, reach: int = REACH) -> Int[np.ndarray, "moves 2"]
     return np.argwhere((abs(distance) <= reach) & (distance != 0) & (distance != -1))
 
 
-def judge_edits(
+def score_edits(
     source: ScorerSource, documents: Sequence[Document], reach: int = REACH
 ) -> list[Edits]:
     """Score each document, and every move within reach. In excerpts the reach is at most 8."""
     pieces = [list(_pieces(document, reach)) for document in documents]
-    flat = [piece for own in pieces for piece in own]
+    flat = [piece for of_one in pieces for piece in of_one]
     orders = [moved_orders(len(text), np.vstack([[0, 0], moves])) for text, _, moves in flat]
     scores = iter(score_orders(source, [text for text, _, _ in flat], orders))
-    judged = []
-    for own in pieces:
-        rows = [next(scores) for _ in own]
+    edits = []
+    for of_one in pieces:
+        rows = [next(scores) for _ in of_one]
         gains = [(row[1:] - row[0]) * (abs(row[1:] - row[0]) > tolerance(row[0])) for row in rows]
-        moves = [offset + moves for _, offset, moves in own]
-        judged.append(Edits(float(rows[0][0]), np.concatenate(moves), np.concatenate(gains)))
-    return judged
+        moves = [offset + moves for _, offset, moves in of_one]
+        edits.append(Edits(float(rows[0][0]), np.concatenate(moves), np.concatenate(gains)))
+    return edits
 
 
 def _pieces(
@@ -82,5 +108,5 @@ def _pieces(
     for first in range(0, count, stride):
         start, stop = max(first - _MARGIN, 0), min(first + stride + _MARGIN, count)
         moves = distinct_moves(stop - start, min(reach, _MARGIN))
-        own = (start + moves[:, 0] >= first) & (start + moves[:, 0] < first + stride)
-        yield document.select(range(start, stop)), start, moves[own]
+        inside = (start + moves[:, 0] >= first) & (start + moves[:, 0] < first + stride)
+        yield document.select(range(start, stop)), start, moves[inside]

@@ -1,0 +1,1 @@
+"""Pretrained encoders in JAX, and the models that read text with them."""

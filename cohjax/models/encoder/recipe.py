@@ -1,0 +1,148 @@
+"""How `general` is trained: the cross-encoder, the scales of its tables, and its linker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import equinox as eqx
+import numpy as np
+
+from cohjax.models.copies import fingerprint
+from cohjax.models.encoder.cross_encoder import CrossEncoder
+from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
+from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
+from cohjax.models.encoder.reader import Reader
+from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder
+from cohjax.models.ensemble import component_scores, fit_weights
+from cohjax.models.estimator import Training
+from cohjax.models.folds import Fold, negative_orders
+from cohjax.models.links.examples import CHUNK, Examples, make_examples
+from cohjax.models.links.lexicon import Lexicon
+from cohjax.models.links.linker import PASSAGE, Linker
+from cohjax.models.links.network import FAULTS, LinkNetwork
+from cohjax.models.links.training import train_network
+from cohjax.models.quantised import Quantised, quantise
+from cohjax.numerics.checkpoint import Checkpoint
+from cohjax.text.document import Document
+from cohjax.text.grid import GridOptions
+
+_SHORTEST, _LONGEST_SCORED = 3, 9
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of `general`.
+
+    Attributes:
+        cross_encoder: The encoder to fine-tune on pairs of sentences.
+        embedder: The sentence encoder, which is used as it is.
+        steps: The batches of fine-tuning.
+        read: The chunks of passages whose cohesion the linker learns from.
+        scored: The chunks that the cross-encoder reads too, with all their damage.
+        dev_passages: The passages that the scales are fitted on.
+        priors: The prior odds of each fault against an intact text.
+    """
+
+    cross_encoder: str = "albert/albert-base-v2@8e2f239c5f8a2c0f253781ca60135db913e5c80c"
+    embedder: str = (
+        "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    )
+    steps: int = 560
+    read: int = 64
+    scored: int = 8
+    dev_passages: int = 120
+    priors: dict[str, float] = field(default_factory=lambda: dict.fromkeys(FAULTS, 1 / len(FAULTS)))
+
+
+def follow_recipe(
+    sources: Sources, dev: Sources, recipe: Recipe, training: Training
+) -> tuple[EncoderModel, Linker]:
+    """Run every stage. The long ones resume from `training.checkpoint`."""
+    base, embedder = load_pretrained(recipe.cross_encoder), load_pretrained(recipe.embedder)
+    network = fine_tune_cross_encoder(base, sources, recipe.steps, training)
+    estimator = assemble(network, base, embedder)
+    linker = fit_general_linker(estimator, sources, recipe, training)
+    rng = np.random.default_rng(training.seed)
+    passages = [draw_passage(dev.source(rng), 5, 8, rng) for _ in range(recipe.dev_passages)]
+    return fit_scales(estimator, passages, training.seed), linker
+
+
+def assemble(network: CrossEncoder, base: Pretrained, embedder: Pretrained) -> EncoderModel:
+    """An estimator of the two encoders, rounded so that they fit in 25 MB together."""
+    words = Quantised.of(np.asarray(network.transformer.words), 12)
+    network = eqx.tree_at(lambda n: n.transformer.words, network, words)
+    # Only the cosines of mean vectors are wanted of the embedder, and they bear far more noise.
+    coarse = Quantised.of(np.asarray(embedder.transformer.words), 4)
+    transformer = eqx.tree_at(lambda t: t.words, embedder.transformer, coarse)
+    reader = Reader(
+        quantise(network, levels_per_deviation=24),
+        base.tokenizer,
+        base.origin,
+        quantise(transformer, levels_per_deviation=8),
+        embedder.tokenizer,
+        embedder.origin,
+    )
+    return EncoderModel(GridOptions(), {"scales": np.array(USUAL_SCALES, np.float32)}, reader)
+
+
+def draw_passage(
+    source: Sequence[Document], shortest: int, longest: int, rng: np.random.Generator
+) -> Document:
+    """A passage of one of these documents. Most start where a paragraph does."""
+    document = source[rng.integers(len(source))]
+    length = min(int(rng.integers(shortest, longest + 1)), len(document))
+    starts = np.arange(len(document) - length + 1)
+    if rng.random() < 0.75:
+        paragraphs = [document.sentences[start].paragraph for start in starts]
+        starts = starts[np.diff(paragraphs, prepend=-1) != 0]
+    start = int(rng.choice(starts))
+    return document.select(range(start, start + length))
+
+
+def fit_scales(estimator: EncoderModel, passages: list[Document], seed: int) -> EncoderModel:
+    """Fit the scales so that the score is a log probability of these passages' orders."""
+    rng = np.random.default_rng(seed)
+    orders = [negative_orders(len(passage), rng) for passage in passages]
+    scores = component_scores([estimator], Fold(np.arange(0), passages, passages, orders))
+    return estimator.weighted(fit_weights([scores], USUAL_SCALES))[1]
+
+
+def fit_general_linker(
+    estimator: EncoderModel, sources: Sources, recipe: Recipe, training: Training
+) -> Linker:
+    """Fit a linker from a random start.
+
+    Its passages are not held out from the cross-encoder, which has seen under 2% of the corpus's
+    pairs of neighbours, once each.
+    """
+    rng = np.random.default_rng(training.seed)
+    sample = [
+        draw_passage(sources.source(rng), PASSAGE, PASSAGE, rng) for _ in range(CHUNK * recipe.read)
+    ]
+    priors = np.array([recipe.priors[fault] for fault in FAULTS], np.float32)
+    linker = Linker(Lexicon.of(sample, embed=False), LinkNetwork.random(rng), priors)
+
+    def chunk(number: int, is_scored: bool) -> Examples:
+        rng = np.random.default_rng([training.seed, number, is_scored])
+        # In every other chunk, all the donors are from one source, which is harder.
+        same = [sources.source(rng)] * CHUNK
+        drawn = same if number % 2 else [sources.source(rng) for _ in same]
+        longest = _LONGEST_SCORED if is_scored else PASSAGE - 1
+        passages = [draw_passage(source, _SHORTEST, longest, rng) for source in drawn]
+        weights = (
+            estimator.reader.cross_encoder.head if is_scored else estimator.reader.embedder.segments
+        )
+        identity = np.array([*map(fingerprint, passages)], np.uint64), weights
+        checkpoint = Checkpoint(training.checkpoint, identity)
+        examples = checkpoint.load(Examples(*[np.zeros(0)] * len(Examples._fields)))
+        if not len(examples.fault):
+            examples = make_examples(linker, estimator, 1.0 if is_scored else None, passages, rng)
+            checkpoint.save(examples, force=True)
+        total = recipe.scored if is_scored else recipe.read
+        training.progress(
+            "Scoring damage" if is_scored else "Reading damage", number + 1, total, {}
+        )
+        return examples
+
+    read = Examples.joined([chunk(number, False) for number in range(recipe.read)])
+    scored = Examples.joined([chunk(number, True) for number in range(recipe.scored)])
+    return replace(linker, network=train_network(linker.network, read, scored, training))

@@ -1,0 +1,1 @@
+"""Links and `coherence`: evidence about each sentence, weighed against known faults."""

@@ -1,0 +1,146 @@
+"""From evidence to a text's links, faults and `coherence`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from cohjax.bundled import FOLDER
+from cohjax.models.estimator import Estimator, Evidence
+from cohjax.models.links.cohesion import cohesion_features
+from cohjax.models.links.lexicon import Lexicon, sentence_terms
+from cohjax.models.links.network import (
+    FAULTS,
+    LOCAL_FAULTS,
+    LinkNetwork,
+    bounded,
+    likelihood_ratios,
+    possible_faults,
+)
+from cohjax.models.storage import load, stored
+from cohjax.text.document import Document
+from cohjax.text.layout import sections
+
+# The network was fitted on passages of up to this many sentences.
+PASSAGE = 16
+# A new paragraph may change the subject, so a break there needs this much more log evidence.
+_NEW_PARAGRAPH = 2.5
+_BREAK = FAULTS.index("break")
+
+
+class SectionScore(NamedTuple):
+    """The sentences between two headings, and their coherence if there are two or more."""
+
+    sentences: range
+    coherence: float | None
+
+
+class Assessment(NamedTuple):
+    """How a text hangs together.
+
+    Attributes:
+        coherence: The probability that it is intact, or None for one sentence.
+        links: For each sentence after the first, the probability that it follows from what
+            precedes it. After a heading it is 1.
+        odds: The odds of each of `LOCAL_FAULTS` at each sentence, against its passage being intact.
+        passage_odds: The same for the faults of the whole passage around each sentence.
+        sections: The sections.
+        evidence: What the estimator said of its order.
+    """
+
+    coherence: float | None
+    links: Float[np.ndarray, " sentences-1"]
+    odds: Float[np.ndarray, "sentences local"]
+    passage_odds: Float[np.ndarray, "sentences whole"]
+    sections: list[SectionScore]
+    evidence: Evidence
+
+
+@stored("linker")
+@dataclass(frozen=True, eq=False)
+class Linker:
+    """Weighs a text against the ways in which texts are damaged.
+
+    coherence = 1 / (1 + Σ prior odds · likelihood ratio), over every fault and every place for it.
+    A long text gets the mean over its passages, so that length alone does not lower it.
+
+    Attributes:
+        lexicon: The rarity of words, and their embeddings.
+        network: Gives the likelihood ratios.
+        priors: The prior odds of each of `FAULTS` against an intact text.
+    """
+
+    lexicon: Lexicon
+    network: LinkNetwork
+    priors: Float[np.ndarray, " faults"]
+
+    def assess(
+        self, estimator: Estimator, temperature: float, documents: Sequence[Document]
+    ) -> list[Assessment]:
+        """Assess each document, with the evidence that the estimator has."""
+        evidence = estimator.evidence(documents, temperature)
+        return list(map(self._assess, documents, evidence, estimator.sentence_vectors(documents)))
+
+    def cohesion(
+        self, document: Document, vectors: Float[np.ndarray, "sentences width"] | None
+    ) -> Float[np.ndarray, "sentences features"]:
+        """A text's cohesion features. Without an estimator's vectors, the lexicon's are used."""
+        terms = sentence_terms(document)
+        vectors = self.lexicon.vectors(terms) if vectors is None else vectors
+        return cohesion_features(terms, self.lexicon, vectors)
+
+    def _assess(
+        self, document: Document, evidence: Evidence, vectors: np.ndarray | None
+    ) -> Assessment:
+        count, local = len(document), len(LOCAL_FAULTS)
+        links, odds = np.ones(count), np.zeros((count, len(FAULTS)))
+        intact = np.full(count, np.nan)
+        parts = [section.sentences for section in sections(document)]
+        # Where no two sentences share a section, the headings only list them.
+        for section in parts if len(parts) < count else [range(count)]:
+            if len(section) > 1:
+                links[section], odds[section], intact[section] = self._weigh(
+                    document, section, evidence, vectors
+                )
+
+        def mean(sentences: range) -> float | None:
+            known = intact[sentences][~np.isnan(intact[sentences])]
+            return float(known.mean()) if len(known) else None
+
+        scored = [SectionScore(section, mean(section)) for section in parts]
+        coherence = mean(range(count))
+        return Assessment(coherence, links[1:], odds[:, :local], odds[:, local:], scored, evidence)
+
+    def _weigh(
+        self, document: Document, section: range, evidence: Evidence, vectors: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each sentence of a section: its link, its odds, and its passage's coherence."""
+        cohesion = self.cohesion(
+            document.select(section), None if vectors is None else vectors[section]
+        )
+        order, possible = evidence.order[section], possible_faults(len(section))
+        if section.start:
+            # The evidence of a section's first sentence is about the one before the heading.
+            order[0], possible[0] = 0, possible[0] & possible[1]
+        logits = self.network.add_order(self.network.weigh_cohesion(cohesion), order)  # type: ignore[arg-type]
+        links, faults = (np.array(part, float) for part in bounded(logits))
+        paragraphs = [document.sentences[index].paragraph for index in section]
+        faults[1:, _BREAK] -= _NEW_PARAGRAPH * (np.diff(paragraphs) != 0)
+
+        odds, intact = np.zeros_like(faults), np.zeros(len(section))
+        local = len(LOCAL_FAULTS)
+        for passage in np.array_split(np.arange(len(section)), -(-len(section) // PASSAGE)):
+            at_places, whole = likelihood_ratios(faults[passage], possible[passage])  # type: ignore[arg-type]
+            odds[passage, :local] = self.priors[:local] * at_places
+            odds[passage, local:] = self.priors[local:] * whole
+            intact[passage] = 1 / (1 + odds[passage, :local].sum() + odds[passage[0], local:].sum())
+        return np.append(1, 1 / (1 + np.exp(-links[1:]))), odds, intact
+
+
+@cache
+def default_linker() -> Linker:
+    """The linker of a model that has none of its own, and the start for fitting one."""
+    return load(FOLDER / "linker.cohjax")

@@ -1,0 +1,148 @@
+"""Fitting a linker on intact and damaged passages that its model has not seen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from cohjax.models.copies import fingerprint
+from cohjax.models.estimator import CrossFit, Estimator, Training
+from cohjax.models.links.examples import INTACT, Examples, damaged_examples
+from cohjax.models.links.lexicon import Lexicon
+from cohjax.models.links.linker import PASSAGE, Linker, default_linker
+from cohjax.models.links.network import (
+    FAULTS,
+    LOCAL_FAULTS,
+    LinkNetwork,
+    bounded,
+    likelihood_ratios,
+)
+from cohjax.numerics.checkpoint import Checkpoint
+from cohjax.numerics.optimise import train_on_batches, triangular_schedule
+from cohjax.text.document import Document
+
+_BATCH = 64
+_EPOCHS, _MOST_STEPS = 10, 8000
+_LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.02
+# The most passages that a model scores with all their damage, and that only cohesion reads.
+_MOST_SCORED, _MOST_READ = 400, 4000
+# With fewer held-out passages than this, the default linker is better than any that they could fit.
+_FEWEST = 24
+
+
+def fit_linker(
+    documents: Sequence[Document], fit: CrossFit[Estimator], temperature: float, training: Training
+) -> Linker | None:
+    """A linker for a trained model, or None if too few texts were held out."""
+    rng = np.random.default_rng(training.seed)
+    scored = [
+        (model, cut_passages(fold.documents, _MOST_SCORED // len(fit.out_of_fold), rng))
+        for model, fold in fit.out_of_fold
+    ]
+    if sum(len(passages) for _, passages in scored) < _FEWEST:
+        return None
+
+    # A large corpus spares a share of its texts, which the lexicon's embeddings must not see.
+    held_out = {fingerprint(d): d for _, fold in fit.out_of_fold for d in fold.documents}
+    distinct = {fingerprint(document): document for document in documents}
+    rest = [document for key, document in distinct.items() if key not in held_out]
+    rest = [rest[index] for index in rng.permutation(len(rest))]
+    spared = min(_MOST_READ, len(rest) // 4)
+    lexicon = Lexicon.of(rest[spared:]) if rest[spared:] else None
+    if lexicon is None or lexicon.embeddings is None:
+        lexicon, spared = Lexicon.of([*distinct.values()], embed=False), _MOST_READ
+    linker = replace(default_linker(), lexicon=lexicon)
+    read = cut_passages([*held_out.values(), *rest[:spared]], _MOST_READ, rng)
+
+    jobs = [(fit.estimator, None, read), *((m, temperature, p) for m, p in scored if len(p) > 1)]
+    examples = []
+    for done, job in enumerate(jobs):
+        training.progress("Damaging held-out texts", done, len(jobs), {})
+        examples.append(damaged_examples(linker, *job, rng))
+    training.progress("Damaging held-out texts", len(jobs), len(jobs), {})
+    network = train_network(linker.network, examples[0], Examples.joined(examples[1:]), training)
+    return replace(linker, network=network)
+
+
+def cut_passages(
+    documents: Sequence[Document], most: int, rng: np.random.Generator
+) -> list[Document]:
+    """A sample of whole texts, or of pieces of long ones, with room for one more sentence."""
+    pieces = [
+        (document, piece)
+        for document in documents
+        for piece in np.array_split(np.arange(len(document)), -(-len(document) // (PASSAGE - 1)))
+        if len(piece) > 1
+    ]
+    return [pieces[i][0].select(pieces[i][1]) for i in rng.permutation(len(pieces))[:most]]
+
+
+def train_network(
+    start: LinkNetwork, read: Examples, scored: Examples, training: Training
+) -> LinkNetwork:
+    """Train on examples that have only cohesion, and on those that have order evidence too."""
+    steps = min(_EPOCHS * len(read.fault) // _BATCH + 1, _MOST_STEPS)
+
+    def batches(first: int) -> Iterator[tuple]:
+        sets = [(examples, _frequencies(examples)) for examples in (read, scored)]
+        for step in count(first):
+            rng = np.random.default_rng([training.seed, step])
+            yield tuple((_sample(examples, rng), odds) for examples, odds in sets)
+
+    return train_on_batches(
+        _loss,
+        start,
+        batches,
+        steps,
+        optimiser=_optimiser,
+        settings=np.float32(steps),
+        checkpoint=Checkpoint(None, ()),
+        report=lambda done, loss: training.progress("Fitting links", done, steps, {"loss": loss}),
+        report_every=200,
+    )
+
+
+def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
+    rows = rng.integers(len(examples.fault), size=_BATCH)
+    return Examples(*(array[rows] for array in examples))
+
+
+def _frequencies(examples: Examples) -> Float[np.ndarray, " faults"]:
+    """The odds of each fault among the examples, so that the network learns ratios without them."""
+    intact, *faults = np.bincount(examples.fault - INTACT, minlength=1 + len(FAULTS))
+    return np.array(faults, np.float32) / np.float32(intact)
+
+
+def _optimiser(steps: Float[Array, ""]) -> optax.GradientTransformation:
+    schedule = triangular_schedule(_LEARNING_RATE, steps)
+    return optax.chain(
+        optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=_WEIGHT_DECAY)
+    )
+
+
+def _loss(network: LinkNetwork, batch: tuple) -> Float[Array, ""]:
+    (read, read_odds), (scored, scored_odds) = batch
+    alone = network.weigh_cohesion(read.cohesion.astype(jnp.float32))
+    fixed = jax.lax.stop_gradient(network.weigh_cohesion(scored.cohesion.astype(jnp.float32)))
+    joint = network.add_order(fixed, scored.order)
+    return _cross_entropy(alone, read, read_odds) + _cross_entropy(joint, scored, scored_odds)
+
+
+def _cross_entropy(logits: Array, examples: Examples, priors: Float[Array, " faults"]) -> Array:
+    """The mean of -log P(the planted fault at its place), plus the logistic loss of a link."""
+    links, faults = bounded(logits)
+    local = len(LOCAL_FAULTS)
+    at_places, whole = likelihood_ratios(faults, jnp.asarray(examples.possible))
+    at_places, whole = priors[:local] * at_places, priors[local:] * whole
+    rows = jnp.arange(len(whole))
+    outcomes = [jnp.ones((len(whole), 1)), at_places[rows, examples.place], whole]
+    planted = jnp.concatenate(outcomes, axis=1)[rows, examples.fault - INTACT]
+    total = 1 + at_places.sum(axis=(1, 2)) + whole.sum(axis=1)
+    linked = examples.possible[..., FAULTS.index("break")]
+    link_loss = optax.sigmoid_binary_cross_entropy(links, examples.follows) * linked
+    return (jnp.log(total) - jnp.log(planted)).mean() + link_loss.sum() / linked.sum()
