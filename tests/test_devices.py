@@ -8,6 +8,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -115,10 +116,10 @@ def alone(folder):
 
 
 def assert_same_records(records, expected):
-    for record, own in zip(records, expected, strict=True):
-        assert record.get("order") == own.get("order")
-        for name in own.keys() & {"score", "input_score", "coherence"}:
-            assert record[name] == pytest.approx(own[name], rel=1e-5)
+    for record, wanted in zip(records, expected, strict=True):
+        assert record.get("order") == wanted.get("order")
+        for name in wanted.keys() & {"score", "input_score", "coherence"}:
+            assert record[name] == pytest.approx(wanted[name], rel=1e-5)
 
 
 def test_the_library_on_two_processes_with_three_devices(folder, alone):
@@ -155,6 +156,18 @@ def test_an_accelerators_batches_give_the_scores_of_a_cpu(trained, unseen, monke
     np.testing.assert_allclose(np.concatenate(found), np.concatenate(expected), rtol=1e-5)
 
 
+@pytest.mark.skipif(os.cpu_count() < 2, reason="there is one core")
+def test_documents_run_side_by_side_and_keep_their_order(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    both = threading.Barrier(2, timeout=60)
+
+    def square(item):
+        both.wait()
+        return item**2
+
+    assert devices.in_threads(square, range(6)) == [0, 1, 4, 9, 16, 25]
+
+
 def test_documents_of_mixed_sizes_compile_once_for_each_capacity(trained, corpus):
     model = trained("naive-grid")
     long = cohjax.Document("long", tuple(s for document in corpus for s in document.sentences))
@@ -165,13 +178,14 @@ def test_documents_of_mixed_sizes_compile_once_for_each_capacity(trained, corpus
     def listen(event, seconds, **details):
         compilations.extend([details] * event.endswith("/backend_compile_duration"))
 
+    model.score(texts[0])  # The first call also tries the compiler's options.
     jax.clear_caches()
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
         list(model.score_all(texts))
         list(model.order_all(texts))
-        # For each capacity: building the scorer, scoring, and searching.
-        assert 0 < len(compilations) <= 3 * len(capacities) == 6
+        # For each capacity: building the scorer, scoring, and search's terms and moves.
+        assert 0 < len(compilations) <= 4 * len(capacities) == 8
         compilations.clear()
         others = [texts[index] for index in np.random.default_rng(0).permutation(len(texts))[:9]]
         list(model.score_all(others))

@@ -1,7 +1,10 @@
 """Splitting independent items, such as documents or chains, among all devices and processes."""
 
 import io
+import os
+import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from operator import itemgetter
 from typing import Any
@@ -16,11 +19,49 @@ from cohjax.errors import CohjaxError
 
 _AXIS = "items"
 _SPLIT = PartitionSpec(_AXIS)
+# More threads than this would only wait for Python's lock.
+_MOST_THREADS = 8
 
 
 def is_cpu(device: jax.Device) -> bool:
     """Whether a device is a CPU, which takes items one at a time and not in batches."""
     return device.platform == "cpu"
+
+
+def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """`function(item)` for each item, on all cores. XLA and NumPy release Python's lock."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    threads = min(cores, _MOST_THREADS, len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    # `map` cancels the items that have not started if one fails, or on an interrupt.
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def in_processes(
+    function: Callable[[Any, jax.Device | None], list[np.ndarray]], items: Sequence[Any]
+) -> list[list[np.ndarray]]:
+    """`function(item, device)` for each item, split among the processes and their threads.
+
+    Every process passes the same items, and gets all the results. Each has equally many arrays.
+    The device is the accelerator to use, or None on a CPU.
+    """
+    processes = jax.process_count()
+    local: Sequence[Any] = jax.local_devices()
+    # Threads can share one CPU device, and each further device would compile again.
+    local = [None] if is_cpu(local[0]) else local
+    share = list(enumerate(items[jax.process_index() :: processes]))
+    mine = in_threads(lambda pair: function(pair[1], local[pair[0] % len(local)]), share)
+    if processes == 1:
+        return mine
+    results: list[list[np.ndarray]] = [[] for _ in items]
+    for process, arrays in enumerate(_exchange(jax.tree.leaves(mine))):
+        indices = range(process, len(items), processes)
+        for number, index in enumerate(indices):
+            each = len(arrays) // len(indices)
+            results[index] = arrays[number * each : (number + 1) * each]
+    return results
 
 
 def mesh_for(items: int) -> Mesh:
@@ -72,22 +113,44 @@ def from_first_process(load: Callable[[], PyTree], like: PyTree) -> PyTree:
     """
     if jax.process_count() == 1:
         return load()
-    mesh, packed, failure = mesh_for(1), io.BytesIO(), None
-
-    def broadcast(array: np.ndarray) -> np.ndarray:
-        return gather(scatter(lambda _: array, range(mesh.size), mesh))[0]
-
+    loaded, failure = [], None
     if jax.process_index() == 0:
         try:
-            np.savez(packed, *jax.tree.leaves(load()))
+            loaded = jax.tree.leaves(load())
         except (CohjaxError, OSError) as error:
             failure = error
-    (size,) = broadcast(np.array([packed.tell()], np.int32))
-    if not size:
+    if not (arrays := _exchange(loaded)[0]):
         raise failure or CohjaxError("Process 0 failed. See its message.")
-    received = broadcast(np.frombuffer(packed.getvalue().ljust(size), np.uint8))
-    with np.load(io.BytesIO(received.tobytes())) as arrays:
-        return jax.tree.unflatten(jax.tree.structure(like), list(arrays.values()))
+    return jax.tree.unflatten(jax.tree.structure(like), arrays)
+
+
+def _exchange(arrays: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
+    """Each process's arrays, in every process. Their number and shapes may differ."""
+    mesh, packed = mesh_for(1), io.BytesIO()
+    np.savez(packed, *arrays)
+
+    def from_all(array: np.ndarray) -> np.ndarray:
+        return gather(scatter(lambda _: array, range(mesh.size), mesh))
+
+    sizes = from_all(np.array(len(packed.getvalue()), np.int32))
+    # Few lengths mean few compilations.
+    room = 1 << int(sizes.max()).bit_length()
+    received = from_all(np.frombuffer(packed.getvalue().ljust(room), np.uint8))
+    files = (io.BytesIO(row[:size].tobytes()) for row, size in zip(received, sizes, strict=True))
+    return [list(np.load(file).values()) for file in files]
+
+
+@cache
+def jit_one(function: Callable[..., PyTree], *, quickly: bool = False) -> jax.stages.Wrapped:
+    """Compile a function of one item, for a caller that runs many in threads.
+
+    With `quickly`, a CPU compiles it in under half the time, and runs it about a quarter slower.
+    """
+    device = jax.local_devices()[0]
+    options = _options(device, cores_are_busy=True)
+    if quickly and is_cpu(device):
+        options |= _quick_options()
+    return jax.jit(function, compiler_options=options)
 
 
 @cache
@@ -116,13 +179,29 @@ def sharded(
     split = jax.shard_map(
         on_device, mesh=mesh, in_specs=(PartitionSpec(), _SPLIT), out_specs=_SPLIT, check_vma=False
     )
-    # XLA's default leaves half of a 512-bit vector unit idle.
-    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512} if on_cpu else {}
-    if on_cpu and len(mesh.local_devices) > 1:
-        # The devices keep the cores busy, so splitting each loop among threads only costs time.
-        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return jax.jit(
         lambda *arguments: split(arguments[:shared], arguments[shared:]),
         donate_argnums=donate,
-        compiler_options=options,
+        compiler_options=_options(mesh.devices[0], cores_are_busy=len(mesh.local_devices) > 1),
     )
+
+
+def _options(device: jax.Device, cores_are_busy: bool) -> dict[str, Any]:
+    if not is_cpu(device):
+        return {}
+    # XLA's default leaves half of a 512-bit vector unit idle.
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if cores_are_busy:
+        # Splitting each loop among threads then only costs time.
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    return options
+
+
+@cache
+def _quick_options() -> dict[str, Any]:
+    options = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
+    try:
+        jax.jit(lambda: 0).lower().compile(options)
+    except jax.errors.JaxRuntimeError:  # XLA refuses an option once it has retired it.
+        return {}
+    return options

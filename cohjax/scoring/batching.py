@@ -1,4 +1,4 @@
-"""Running one compiled task over many documents, on every device of every process."""
+"""Running one compiled task over many documents, on every core, device and process."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -35,10 +35,16 @@ def build_scorer(parameters: PyTree, features: Any) -> Scorer:
     return features.scorer(parameters)
 
 
+def prepare_scorer(parameters: PyTree, features: Any) -> Scorer:
+    """`build_scorer`, compiled. It runs only once a document, so compiling is its main cost."""
+    return devices.jit_one(build_scorer, quickly=True)(parameters, features)
+
+
 def one_scorer(source: ScorerSource, document: Document, size: Size | None = None) -> Scorer:
     """A document's scorer, at its own size or a larger one."""
     SCORING.check(document)
     features = source.features(document, size or source.size(document))
+    # The caller may be inside a `jit`, where JAX takes no compiler options.
     return jax.jit(build_scorer)(source.parameters, features)
 
 
@@ -61,11 +67,32 @@ def map_scorers(
     Returns:
         The results as NumPy arrays, in the documents' order.
     """
-    if not documents:
-        return []
+    for document in documents:
+        SCORING.check(document)
+    if jax.process_count() > 1 or not devices.is_cpu(jax.devices()[0]):
+        return _map_batches(task, source, documents, arguments)
+    parameters = jax.device_put(source.parameters)
+
+    def run(index: int) -> PyTree:
+        size = source.size(documents[index])
+        scorer = prepare_scorer(parameters, source.features(documents[index], size))
+        return jax.device_get(devices.jit_one(task)(scorer, *arguments(index, size)))
+
+    # Very long documents run one at a time, since each takes gigabytes.
+    short = [n for n, document in enumerate(documents) if len(document) <= ORDERING.sentences]
+    results = dict(zip(short, devices.in_threads(run, short), strict=True))
+    return [results[n] if n in results else run(n) for n in range(len(documents))]
+
+
+def _map_batches(
+    task: Callable[..., PyTree],
+    source: ScorerSource,
+    documents: Sequence[Document],
+    arguments: Callable[[int, Size], PyTree],
+) -> list[PyTree]:
+    """`map_scorers` for accelerators or several processes, which take stacked documents."""
     by_size: dict[Size, list[int]] = defaultdict(list)
     for index, document in enumerate(documents):
-        SCORING.check(document)
         by_size[source.size(document)].append(index)
 
     parameters = cache(partial(devices.replicate, source.parameters))

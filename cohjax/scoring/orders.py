@@ -23,12 +23,20 @@ def tolerance(score: ArrayLike) -> np.ndarray:
     return 1e-5 + 2e-6 * np.abs(score)
 
 
-@jax.jit
 def batch_terms(
     scorer: Scorer, orders: Int[Array, "batch length"]
 ) -> Float[Array, "batch length+1"]:
     """The terms of a batch of orders, by the quickest path."""
     return jax.vmap(lambda order: scorer.terms(order, skip_padding=True))(orders)
+
+
+def pad_orders(
+    orders: Int[np.ndarray, "orders sentences"], rows: int, capacity: int
+) -> Int[np.ndarray, "rows capacity"]:
+    """Orders in an array of a fixed shape, padded with `BOUNDARY`."""
+    padded = np.full((rows, capacity), BOUNDARY, np.int32)
+    padded[: len(orders), : np.shape(orders)[1]] = orders
+    return padded
 
 
 def score_orders(
@@ -43,9 +51,7 @@ def score_orders(
         room *= 8
 
     def arguments(index: int, size: Size) -> tuple[np.ndarray, np.ndarray]:
-        rows, length = np.shape(orders[index])
-        padded = np.full((room, size.sentences), BOUNDARY, np.int32)
-        padded[:rows, :length] = orders[index]
+        rows, padded = len(orders[index]), pad_orders(orders[index], room, size.sentences)
         # One order of a very long text is work enough.
         block = BLOCK if size.sentences <= ORDERING.sentences else 1
         return padded.reshape(-1, block, size.sentences), np.asarray(-(-rows // block), np.int32)

@@ -1,7 +1,5 @@
 """Scorers that add up tables over pairs and triples of sentences."""
 
-from dataclasses import field
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,12 +23,10 @@ class PairScorer(ContextScorer):
         adjacent: The score for a (row) directly before b (column). The last row is the start of
             the text and the last column its end.
         before: The score for a anywhere before b.
-        apart: The score, if any, for a before b with one sentence between them.
     """
 
     adjacent: Float[Array, "capacity+1 capacity+1"]
     before: Float[Array, "capacity capacity"]
-    apart: Float[Array, "capacity+1 capacity+1"] | None = field(default=None, kw_only=True)
 
     @property
     def capacity(self) -> int:
@@ -38,10 +34,39 @@ class PairScorer(ContextScorer):
 
     def term(self, context: Context, sentence: Int[Array, ""]) -> Float[Array, ""]:
         earlier = jnp.where(context.placed, self.before.T[sentence], 0.0).sum()
-        near = self.adjacent[context.previous, sentence]
-        if self.apart is not None:
-            near += self.apart[context.two_back, sentence]
-        return near + earlier * (sentence != BOUNDARY)
+        return self.adjacent[context.previous, sentence] + earlier * (sentence != BOUNDARY)
+
+    def soft_log_score(self, assignment: Float[Array, "length length"]) -> Float[Array, ""]:
+        """The score of a soft permutation matrix, which is differentiable in that matrix.
+
+        It is the expected score if each position drew its sentence on its own, and a sentence
+        paired with itself scored 0. So on a hard permutation it equals `log_score`.
+
+        Args:
+            assignment: The weight of each sentence (column) at each position (row). Any rows and
+                columns beyond `count` are ignored.
+        """
+        shape = jnp.shape(assignment)
+        if len(shape) != 2 or shape[0] != shape[1] or shape[0] > self.capacity:
+            raise TypeError(
+                f"A soft permutation is a square matrix of at most {self.capacity} rows, not "
+                f"{list(shape)}. Use jax.vmap(scorer.soft_log_score) for a batch."
+            )
+        real = jnp.arange(self.capacity) < self.count
+        padded = jnp.pad(jnp.asarray(assignment, jnp.float32), (0, self.capacity - shape[0]))
+        with jax.default_matmul_precision("highest"):
+            score = self._expected_score(jnp.where(real[:, None] & real, padded, 0))
+        return jnp.where(self.count <= shape[0], score, -jnp.inf)
+
+    def _expected_score(self, assignment: Float[Array, "capacity capacity"]) -> Float[Array, ""]:
+        # The boundary stands before the first position and after the last.
+        steps = jnp.pad(assignment, ((1, 1), (0, 1)))
+        steps = steps.at[0, BOUNDARY].set(1).at[self.count + 1, BOUNDARY].set(1)
+        adjacent, before = (
+            jnp.fill_diagonal(table, 0, inplace=False) for table in (self.adjacent, self.before)
+        )
+        pairs = jnp.triu(assignment @ before @ assignment.T, 1).sum()
+        return ((steps[:-1] @ adjacent) * steps[1:]).sum() + pairs
 
 
 @pytree
@@ -60,6 +85,12 @@ class NearnessScorer(PairScorer):
         balance = jnp.where(context.placed, self.near[sentence], -self.near[sentence]).sum()
         left = (self.count - context.placed.sum()) * (sentence != BOUNDARY)
         return super().term(context, sentence) + left * balance
+
+    def _expected_score(self, assignment: Float[Array, "capacity capacity"]) -> Float[Array, ""]:
+        places = jnp.arange(self.capacity)
+        distance = jnp.maximum(places - places[:, None], 0)
+        cost = (distance * (assignment @ self.near @ assignment.T)).sum()
+        return super()._expected_score(assignment) - cost
 
 
 @pytree

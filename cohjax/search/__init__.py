@@ -1,1 +1,1 @@
-"""Finding good orders. Search sees only scorers."""
+"""Finding good orders, and the posterior over them. Search sees only scorers."""

@@ -1,28 +1,19 @@
-"""Simulated annealing and posterior sampling, as one loop over many chains.
+"""Simulated annealing and posterior sampling with many chains, for texts of any length.
 
-In each round every chain walks on a surrogate of the scorer, the scorer itself judges where it
-arrived, and the surrogate learns from that judgement.
+In each round every chain walks on a surrogate, the scorer accepts or refuses the order that it
+arrives at, and the surrogate learns from the new scores.
 """
 
-from typing import NamedTuple
+from math import ceil
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, UInt
+from jaxtyping import Float
 
-from cohjax.numerics import noise
-from cohjax.scoring.orders import BLOCK, batch_terms
-from cohjax.scoring.scorer import Scorer
-from cohjax.search.layout import Layout
-from cohjax.search.moves import random_walk
-from cohjax.search.surrogate import Regression
-
-CHAINS = BLOCK
-# Room for this many orders a chain: all 720 orders of six sentences, or samples of more.
-SAMPLES = 12
-# How many of the best orders are kept.
-KEPT = 64
+from cohjax.search.consensus import Marginals, tally
+from cohjax.search.layout import Constraints, Orders
+from cohjax.search.moves import CHAINS, Visited, Walker
+from cohjax.search.objective import KEPT as KEPT, Objective, best_distinct
+from cohjax.search.surrogate import Surrogate, Tables, Terms
 
 # The first and last temperature, in units of the spread of a term among random orders.
 _HOT, _COLD = 0.2, 0.05
@@ -30,177 +21,166 @@ _HOT, _COLD = 0.2, 0.05
 _RESTARTS = 10
 # How much of its evidence the surrogate keeps each round. It should fit where the chains are now.
 _MEMORY = 0.96
-# Samples are proposed from a flatter surrogate, so that its errors rule out no likely order.
+# A fit takes time in the cube of the length, so it waits a round for each this many items.
+_ITEMS_A_FIT = 40
+# A surrogate that is only fitted is flattened for sampling, so that its errors rule nothing out.
 _FLATTENING = 1.4
-# Sampling waits this many times `thinning` rounds before it keeps a sample.
-_BURN_IN = 8
-# Scored orders are remembered in a hash table, so that annealing does not score them again.
-_HASH_BITS = 14
+# Sampling keeps this many orders of each chain, after a burn-in as long as for `_BURN_IN` of them.
+_SAMPLES, _BURN_IN = 12, 8
+# With the scorer's own tables in the surrogate, a round gains far more. Annealing then takes this
+# share of the rounds, and at most this many in a run.
+_GUIDED_SHARE, _MOST_GUIDED = 1 / 4, 40
 
 
-class Schedule(NamedTuple):
-    """How long each phase lasts. These are data, so that no effort compiles again.
+class Chains:
+    """Orders of the items, with the surrogate that moves them. They start afresh, at random."""
 
-    Attributes:
-        opening: Rounds that score the given orders.
-        annealing: Rounds that anneal.
-        cycles: How often to open and anneal, each time afresh.
-        thinning: Rounds for each sample of the posterior, or 0 for no sampling.
-        moves: Moves on the surrogate in a round.
-        temperature: The posterior is proportional to exp(score / temperature).
-    """
+    def __init__(self, objective: Objective, limits: Constraints, rng: np.random.Generator) -> None:
+        self._objective, self._limits, self._rng = objective, limits, rng
+        self._guided, self._items = objective.has_tables, len(limits.items)
+        self._walker = Walker(limits, rng, self._guided)
+        self._learns = not objective.is_tables or self._items < len(limits.members)
+        self._unfitted: list[tuple[Orders, Terms]] = []
+        known = objective.tables.by_item(limits)
+        self._orders, self._scores = limits.random_orders(CHAINS, rng), np.zeros(CHAINS)
+        if self._guided:
+            self._surrogate, terms = Surrogate(known, ridge=2.0), known.terms(self._orders)
+        else:
+            self._surrogate = Surrogate(known, ridge=0.02, reach=2, centred=False)
+            for _ in range(min(2 + self._items // 16, _SAMPLES)):
+                self._orders = limits.random_orders(CHAINS, rng)
+                self._scores, terms = self._score(self._orders)
+        self._spread = np.sqrt(terms.var(axis=0).sum() / self._items) + 1e-9
 
-    opening: Int[Array, ""]
-    annealing: Int[Array, ""]
-    cycles: Int[Array, ""]
-    thinning: Int[Array, ""]
-    moves: Int[Array, ""]
-    temperature: Float[Array, ""]
+    def settle(self, temperature: float | None = None) -> None:
+        """Bring the chains near their target by the scorer's own tables, if it has any."""
+        temperature = temperature or self._spread * _HOT
+        for number, heats in enumerate([(3, 2, 1.4, 1), (1, 1)] if self._guided else []):
+            for heat in heats:
+                self._orders, _ = self._walk(heat * temperature, np.full(CHAINS, self._items))
+            self._scores, _ = self._score(self._orders)
+            if number:
+                self._fit()
+
+    def anneal(self, rounds: int) -> None:
+        """Cool the chains. The objective keeps the best orders that they meet."""
+        visited, elite = Visited(), best_distinct(self._orders, self._scores)
+        visited.add(self._orders)
+        for progress in np.linspace(0, 1, rounds):
+            temperature = self._spread * _HOT * (_COLD / _HOT) ** progress
+            orders, _ = self._walk(temperature, self._draw_moves() - 1, visited)
+            scores, _ = self._score(orders)
+            visited.add(orders)
+            self._accept(orders, scores, (scores - self._scores) / temperature)
+            elite = best_distinct(np.vstack([elite[0], orders]), np.append(elite[1], scores))
+            worst = np.argsort(self._scores, kind="stable")[: min(_RESTARTS, len(elite[0]))]
+            self._orders[worst], self._scores[worst] = (rows[: len(worst)] for rows in elite)
+
+    def sample(self, temperature: float, burn_in: int, samples: int, thinning: int) -> Marginals:
+        """The marginals of exp(score / temperature), from this many orders of each chain."""
+        flatter, kept = temperature * (1 if self._guided else _FLATTENING), []
+        for number in range(-burn_in, samples * thinning):
+            # The surrogate adapts during the burn-in, and then stays fixed.
+            orders, gain = self._walk(flatter, self._draw_moves())
+            scores, _ = self._score(orders, learn=number < 0)
+            # Discounting the surrogate's gain makes a chain exact for the posterior (Liu, 2001).
+            self._accept(orders, scores, (scores - self._scores) / temperature - gain / flatter)
+            if number >= 0 and (number + 1) % thinning == 0:
+                kept.append(self._limits.expand(self._orders))
+        return tally(np.vstack(kept), np.full(samples * CHAINS, 1 / (samples * CHAINS)))
+
+    def _draw_moves(self) -> np.ndarray:
+        """Some chains look next door and some far away, the more so with a better surrogate."""
+        exponents = self._rng.random(CHAINS) * (1 + self._guided) + (not self._learns)
+        return (self._items ** exponents.clip(max=1)).astype(int)
+
+    def _walk(
+        self, temperature: float, moves: np.ndarray, avoid: Visited | None = None
+    ) -> tuple[Orders, Float[np.ndarray, " chains"]]:
+        tables, apart = self._surrogate.tables, self._surrogate.apart
+        return self._walker.walk(tables, self._orders, temperature, moves, apart, avoid)
+
+    def _score(self, orders: Orders, learn: bool = True) -> tuple[np.ndarray, Terms]:
+        sentences = self._limits.expand(orders)
+        scores, terms = self._objective.evaluate(sentences)
+        terms = self._limits.by_item(sentences, terms)
+        if learn and self._learns:
+            self._unfitted.append((orders.copy(), terms))
+            if len(self._unfitted) * _ITEMS_A_FIT >= self._items:
+                self._fit()
+        return scores, terms
+
+    def _fit(self) -> None:
+        if self._unfitted:
+            orders, terms = map(np.vstack, zip(*self._unfitted, strict=True))
+            self._surrogate.fit(orders, terms, _MEMORY ** len(self._unfitted))
+            self._unfitted = []
+
+    def _accept(self, orders: Orders, scores: np.ndarray, log_ratios: np.ndarray) -> None:
+        accepted = log_ratios > -self._rng.exponential(size=CHAINS)
+        self._orders[accepted], self._scores[accepted] = orders[accepted], scores[accepted]
 
 
-class Scored(NamedTuple):
-    """Orders of items with their scores."""
+def optimise(
+    objective: Objective, limits: Constraints, effort: float, rng: np.random.Generator, once: bool
+) -> None:
+    """Anneal, from several starts unless `once`. The objective keeps the best orders met."""
+    items, effort = len(limits.items), _effort(limits, effort)
+    runs, length = 1, min(items**2 / 5, 100 + items)
+    if not once:
+        # From about a dozen items on, a run often settles on a lower peak, however long it is.
+        length = min(length, max(20, items**2 / 10))
+        runs = int(np.clip(min((items - 8) // 2, 300 // length), 1, 4))
+    # Past a point, several short runs find more than one long one.
+    cycles = max(1, round(runs * effort**0.75))
+    if objective.has_tables:
+        length = min(_GUIDED_SHARE * length, _MOST_GUIDED)
+    for _ in range(cycles):
+        chains = Chains(objective, limits, rng)
+        chains.settle()
+        chains.anneal(ceil(effort / cycles * runs * length))
 
-    orders: Int[Array, "*batch capacity"]
-    scores: Float[Array, " *batch"]
 
-
-class _State(NamedTuple):
-    chains: Scored
-    elite: Scored
-    best: Scored
-    seen: Scored
-    regression: Regression
-    spread: Float[Array, ""]
-    scored: UInt[Array, " slots"]
-
-
-def anneal(
-    seed: noise.Seed,
-    scorer: Scorer,
-    layout: Layout,
-    opening: Int[Array, "samples chains capacity"],
-    schedule: Schedule,
-) -> tuple[Scored, Scored]:
-    """Search for the best orders, then sample the posterior.
-
-    Returns:
-        The best distinct orders met, best first, and then the samples, or the opening orders if
-        nothing was sampled.
-    """
-    cycle_rounds = schedule.opening + schedule.annealing
-    searching = schedule.cycles * cycle_rounds
-    # Sampling opens afresh too: chains and a surrogate that start at a peak are slow to leave it.
-    sampling_from = searching + schedule.opening + _BURN_IN * schedule.thinning
-    capacity = opening.shape[-1]
-
-    def play(number: Int[Array, ""], state: _State) -> _State:
-        for_reach, for_accept = noise.uniform(seed, 2 * number, 2, CHAINS)
-        cycle, turn = jnp.divmod(number, cycle_rounds)
-        opens = (turn < schedule.opening) & (cycle <= schedule.cycles)
-        anneals, samples = ~opens & (number < searching), ~opens & (number >= searching)
-        progress = (turn - schedule.opening) / jnp.maximum(schedule.annealing - 1, 1)
-        cooled = state.spread * _HOT * (_COLD / _HOT) ** progress
-        temperature = jnp.where(samples, schedule.temperature, cooled)
-
-        def stale(orders: Array) -> Bool[Array, " chains"]:
-            hashes = _hash(orders)
-            return anneals & (state.scored[_slot(hashes)] == hashes)
-
-        # Some chains look next door and some far away.
-        reach = schedule.moves**for_reach
-        orders, surrogate_gain = random_walk(
-            noise.branch(seed, 2 * number + 1),
-            state.regression.surrogate(layout.items),
-            layout.ranks,
-            state.chains.orders,
-            jnp.full(CHAINS, temperature * jnp.where(samples, _FLATTENING, 1)),
-            ~opens * (reach.astype(jnp.int32) - anneals),
-            stale,
-        )
-        orders = jnp.where(opens, opening[(cycle * schedule.opening + turn) % SAMPLES], orders)
-        sentences = jax.vmap(layout.expand)(orders)
-        terms = batch_terms(scorer, sentences)
-        proposed = Scored(orders, terms.sum(axis=1))
-
-        # Discounting the surrogate's own gain makes a chain exact for the posterior (Liu, 2001).
-        gain = (
-            proposed.scores
-            - state.chains.scores
-            - jnp.where(samples, surrogate_gain / _FLATTENING, 0)
-        )
-        allowance = -temperature * jnp.log(for_accept)
-        chains = _where(opens | (gain > -allowance), proposed, state.chains)
-        # A cycle builds on its own best orders only, so that it can find another peak.
-        afresh = opens & (turn == 0)
-        elite = state.elite._replace(scores=jnp.where(afresh, -jnp.inf, state.elite.scores))
-        elite, best = _merge(elite, proposed), _merge(state.best, proposed)
-        standing = (chains.scores < chains.scores[:, None]).sum(axis=1)
-        restarts = jax.tree.map(lambda rows: rows[standing], elite)
-        chains = _where(anneals & (standing < _RESTARTS), restarts, chains)
-
-        by_item = jax.vmap(layout.by_item)(sentences, terms)
-        regression = jax.lax.cond(
-            # The surrogate adapts to the posterior during the burn-in, and then stays fixed.
-            (number >= sampling_from) | (schedule.annealing == 0),
-            lambda: state.regression,
-            lambda: state.regression.observe(
-                orders, by_item, layout.items, ~afresh * _MEMORY
-            ).improve(),
-        )
-        spread = jnp.sqrt(by_item.var(axis=0).sum() / jnp.maximum(layout.items, 1)) + 1e-9
-
-        sample = (number - sampling_from) // jnp.maximum(schedule.thinning, 1)
-        row = jnp.where(opens, turn, sample.clip(0))
-        seen = jax.tree.map(
-            lambda rows, new: rows.at[row].set(jnp.where(anneals, rows[row], new)),
-            state.seen,
-            chains,
-        )
-        scored = (~afresh * state.scored).at[_slot(_hash(orders))].set(_hash(orders))
-        return _State(
-            chains, elite, best, seen, regression, jnp.where(opens, spread, state.spread), scored
-        )
-
-    def unscored(orders: Array) -> Scored:
-        return Scored(orders, jnp.full(orders.shape[:-1], -jnp.inf, jnp.float32))
-
-    start = _State(
-        unscored(opening[0]),
-        unscored(opening[0, :KEPT]),
-        unscored(opening[0, :KEPT]),
-        unscored(opening),
-        Regression.empty(capacity),
-        jnp.float32(1),
-        jnp.zeros(2**_HASH_BITS, jnp.uint32),
+def sample(
+    objective: Objective,
+    limits: Constraints,
+    temperature: float,
+    effort: float,
+    rng: np.random.Generator,
+) -> Marginals:
+    """Estimate the marginals of exp(score / temperature)."""
+    items, effort, chains = (
+        len(limits.items),
+        _effort(limits, effort),
+        Chains(objective, limits, rng),
     )
-    rounds = jnp.where(
-        schedule.thinning > 0, sampling_from + SAMPLES * schedule.thinning, searching
-    )
-    end = jax.lax.fori_loop(0, rounds, play, start)
-    return end.best, end.seen
+    if not objective.has_tables:
+        thinning = ceil(effort * min(items / 8, 4))
+        return chains.sample(temperature, _BURN_IN * thinning, _SAMPLES, thinning)
+    # A long text's rounds cost far more, so it gets fewer.
+    rounds = effort * np.clip(400 / items, 4, _SAMPLES)
+    samples = min(ceil(rounds), 8 * _SAMPLES)
+    chains.settle(temperature)
+    return chains.sample(temperature, int(rounds / 4), samples, ceil(rounds / samples))
 
 
-def _where(condition: Bool[Array, " chains"], chosen: Scored, other: Scored) -> Scored:
-    return Scored(
-        jnp.where(condition[:, None], chosen.orders, other.orders),
-        jnp.where(condition, chosen.scores, other.scores),
-    )
+def maximise(
+    tables: Tables, objective: Objective, limits: Constraints, rng: np.random.Generator
+) -> Orders:
+    """One order that scores well under tables of probabilities, found by annealing on them."""
+    walker, by_item = Walker(limits, rng, objective.has_tables), tables.by_item(limits)
+    # Sorting by the expected number of earlier items already comes close.
+    earlier = by_item.before.sum(axis=0) / limits.members.sum(axis=0)
+    orders = limits.contract(objective.best_orders[np.zeros(CHAINS, int)])
+    orders[1:] = np.lexsort((earlier, limits.ranks))
+    for heat in (0.2, 0.1, 0):
+        # The first chains are always cold, so the result is no worse than their starts.
+        temperatures = heat * np.linspace(-0.1, 1, CHAINS).clip(0) + 1e-4
+        orders, _ = walker.walk(by_item, orders, temperatures, np.full(CHAINS, 2 * len(earlier)))
+    orders = limits.expand(orders)
+    return orders[[tables.terms(orders).sum(axis=1).argmax()]]
 
 
-def _merge(best: Scored, more: Scored) -> Scored:
-    """The best distinct orders of both."""
-    orders, scores = (jnp.concatenate(pair) for pair in zip(best, more, strict=True))
-    hashes, rows = _hash(orders), jnp.arange(len(orders))
-    repeats = (hashes == hashes[:, None]) & (rows < rows[:, None]) & (scores > -jnp.inf)
-    scores, top = jax.lax.top_k(jnp.where(repeats.any(axis=1), -jnp.inf, scores), KEPT)
-    return Scored(orders[top], scores)
-
-
-def _hash(orders: Int[Array, "batch capacity"]) -> UInt[Array, " batch"]:
-    multipliers = np.random.default_rng(0).integers(2**32, size=orders.shape[1], dtype=np.uint32)
-    return (orders.astype(jnp.uint32) * multipliers).sum(axis=1, dtype=jnp.uint32)
-
-
-def _slot(hashes: UInt[Array, " batch"]) -> UInt[Array, " batch"]:
-    return hashes >> (32 - _HASH_BITS)
+def _effort(limits: Constraints, effort: float) -> float:
+    # The surrogate cannot see which items end up beside a pin, so it guides search less well.
+    return effort * (4 if limits.pins else 1)

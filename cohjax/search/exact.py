@@ -1,6 +1,6 @@
-"""The best order for certain, by dynamic programming over subsets of the sentences.
+"""The best order under a grid, for certain, by dynamic programming over subsets.
 
-For tables, and for one chain under Viterbi, the set of sentences placed, the last two of them and
+For grids, and for one chain under Viterbi, the set of sentences placed, the last two of them and
 the topic are a sufficient state. Forward scores and averages of chains have no such state.
 """
 
@@ -15,6 +15,7 @@ from cohjax.numerics.hmm import BOUNDARY_STATE
 from cohjax.scoring.grid_hmm import GridHmmScorer
 from cohjax.scoring.scorer import BOUNDARY, Context, ContextScorer, Scorer
 from cohjax.scoring.weighted import WeightedScorer
+from cohjax.search.layout import Constraints
 
 MAX_SUBSET_SENTENCES = 13
 _CHUNK = 2048
@@ -30,6 +31,12 @@ class _Layer(NamedTuple):
 
     states: Int[np.ndarray, "states 3"]
     values: Float[np.ndarray, "states topics"]
+
+
+def can_solve(scorer: Scorer, limits: Constraints) -> bool:
+    """Whether `best_order` takes this scorer and these limits."""
+    is_free = len(limits.items) == len(limits.members) and len(limits.groups) == 1
+    return is_free and len(limits.items) <= MAX_SUBSET_SENTENCES and has_sufficient_state(scorer)
 
 
 def has_sufficient_state(scorer: Scorer) -> bool:

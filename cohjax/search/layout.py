@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, permutations, product
-from math import factorial, prod
-from typing import NamedTuple
+from math import comb, factorial, prod
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Bool, Float, Int
 
-from cohjax.scoring.scorer import BOUNDARY, positions_of
+Orders = Int[np.ndarray, "orders length"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,15 @@ class Constraints:
         pins = {int(numbers[sentence]): position for sentence, position in self.pins.items()}
         return Constraints([run for _, run in ranked], [rank for rank, _ in ranked], pins)
 
-    @property
+    @cached_property
+    def members(self) -> Bool[np.ndarray, "sentences items"]:
+        """Whether each sentence belongs to each item."""
+        members = np.zeros((sum(map(len, self.items)) + len(self.pins), len(self.items)), bool)
+        for item, run in enumerate(self.items):
+            members[list(run), item] = True
+        return members
+
+    @cached_property
     def groups(self) -> list[list[int]]:
         """The items of each rank."""
         return [
@@ -51,69 +58,64 @@ class Constraints:
         """How many orders are allowed."""
         return prod(factorial(len(group)) for group in self.groups)
 
-    def all_orders(self) -> Int[np.ndarray, "orders items"]:
+    def count_subsets(self) -> int:
+        """A bound on how many sets of sentences an allowed order can start with."""
+        widest = max(map(len, self.groups))
+        total = len(self.pins) * comb(widest, widest // 2)
+        for group in self.groups:
+            inside = sum(len(self.items[item]) - 1 for item in group)
+            total += 2 ** (len(group) - 1) * (2 + inside)
+        return total
+
+    def all_orders(self) -> Orders:
         """Every allowed order of the items."""
         choices = product(*(permutations(group) for group in self.groups))
         return np.array([list(chain(*choice)) for choice in choices], np.int32)
 
-    def random_orders(self, count: int, rng: np.random.Generator) -> Int[np.ndarray, "count items"]:
+    def random_orders(self, count: int, rng: np.random.Generator) -> Orders:
         """Allowed orders of the items, drawn uniformly."""
         return np.argsort(rng.random((count, len(self.items))) + self.ranks, axis=1)
 
+    def may_follow(
+        self, placed: Bool[np.ndarray, "sentences sets"], position: int
+    ) -> Bool[np.ndarray, "sentences sets"]:
+        """Whether each sentence may stand at a position, after each set of sentences."""
+        allowed = np.zeros_like(placed)
+        if pinned := [sentence for sentence, at in self.pins.items() if at == position]:
+            allowed[pinned] = True
+            return allowed
+        waiting = ~placed[[run[0] for run in self.items]]
+        for run in self.items:
+            allowed[list(run[1:])] = placed[list(run[:-1])] & ~placed[list(run[1:])]
+        ranks = np.array(self.ranks)
+        is_due = ranks[:, None] == ranks[waiting.argmax(axis=0)]
+        allowed[[run[0] for run in self.items]] = waiting & is_due & ~allowed.any(axis=0)
+        return allowed
 
-class Layout(NamedTuple):
-    """Constraints as padded arrays. It maps orders of items to orders of sentences.
+    def expand(self, orders: Orders) -> Orders:
+        """The orders of sentences that orders of items stand for."""
+        free = np.concatenate(self.items)
+        places = orders.argsort(axis=1)[:, self.members[free].argmax(axis=1)]
+        expanded = np.empty((len(orders), len(self.members)), int)
+        expanded[:, self._free_positions] = free[places.argsort(axis=1, kind="stable")]
+        expanded[:, list(self.pins.values())] = list(self.pins)
+        return expanded
 
-    Attributes:
-        items: The number of items.
-        ranks: Each item's rank.
-        sizes: Each item's number of sentences.
-        ends: Each item's first and last sentence.
-        item: Each sentence's item, or -1 if it is pinned.
-        offset: Its place in that item, or its position if it is pinned.
-        free: The positions that are not pinned.
-    """
-
-    items: Int[Array, ""]
-    ranks: Int[Array, " capacity"]
-    sizes: Int[Array, " capacity"]
-    ends: Int[Array, "2 capacity"]
-    item: Int[Array, " capacity"]
-    offset: Int[Array, " capacity"]
-    free: Int[Array, " capacity"]
-
-    @classmethod
-    def of(cls, constraints: Constraints, capacity: int) -> "Layout":
-        """Pad constraints. A sentence of padding is pinned beyond every position."""
-        ranks, sizes, first, last, item, offset, free = np.zeros((7, capacity), np.int32)
-        item[:], offset[:], free[:] = BOUNDARY, capacity, capacity
-        for number, run in enumerate(constraints.items):
-            ranks[number], sizes[number] = constraints.ranks[number], len(run)
-            first[number], last[number] = run[0], run[-1]
-            item[list(run)], offset[list(run)] = number, range(len(run))
-        offset[list(constraints.pins)] = list(constraints.pins.values())
-        sentences = sizes.sum() + len(constraints.pins)
-        free[: sizes.sum()] = np.setdiff1d(range(sentences), list(constraints.pins.values()))
-        count = np.asarray(len(constraints.items), np.int32)
-        return cls(count, ranks, sizes, np.stack([first, last]), item, offset, free)  # type: ignore[arg-type]
-
-    def expand(self, order: Int[Array, " capacity"]) -> Int[Array, " capacity"]:
-        """The order of sentences that an order of items stands for."""
-        places = positions_of(order, order.size)
-        starts = ((places < places[:, None]) * self.sizes).sum(axis=1)
-        positions = jnp.where(
-            self.item < 0, self.offset, self.free[starts[self.item] + self.offset]
-        )
-        sentences = positions_of(positions, order.size)
-        return jnp.where(sentences < order.size, sentences, BOUNDARY)
+    def contract(self, orders: Orders) -> Orders:
+        """The orders of items that allowed orders of sentences stand for."""
+        return orders.argsort(axis=1)[:, [run[0] for run in self.items]].argsort(axis=1)
 
     def by_item(
-        self, sentences: Int[Array, " capacity"], terms: Float[Array, " capacity+1"]
-    ) -> Float[Array, " capacity+1"]:
-        """Sum an order's terms by item. A pinned sentence counts for the next item, or the end."""
-        positions = jnp.arange(terms.size)
-        next_free = jnp.where(self.free >= positions[:, None], self.free, sentences.size).min(
-            axis=1
-        )
-        owners = jnp.append(self.item[sentences], BOUNDARY)[next_free]
-        return jnp.zeros_like(terms).at[owners].add(terms)
+        self, orders: Orders, terms: Float[np.ndarray, "orders sentences+1"]
+    ) -> Float[np.ndarray, "orders items+1"]:
+        """Sum each sentence's term by item. A pinned one counts for the next item, or the end."""
+        sums = np.column_stack([terms[:, :-1] @ self.members, terms[:, -1]])
+        for sentence, position in self.pins.items():
+            later = self._free_positions[self._free_positions > position]
+            owners = self.members[orders[:, later[0]]].argmax(axis=1) if len(later) else -1
+            sums[np.arange(len(orders)), owners] += terms[:, sentence]
+        return sums
+
+    @cached_property
+    def _free_positions(self) -> Int[np.ndarray, " free"]:
+        return np.setdiff1d(range(len(self.members)), list(self.pins.values()))
