@@ -15,6 +15,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import cohjax
 from cohjax.numerics import devices
@@ -166,6 +167,15 @@ def test_documents_run_side_by_side_and_keep_their_order(monkeypatch):
         return item**2
 
     assert devices.in_threads(square, range(6)) == [0, 1, 4, 9, 16, 25]
+
+
+def test_blas_has_one_thread_only_while_documents_run():
+    def threads(_=None):
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+
+    usual = threads()
+    assert devices.in_threads(threads, range(2)) == [[1] * len(usual)] * 2
+    assert threads() == usual
 
 
 def test_documents_of_mixed_sizes_compile_once_for_each_capacity(trained, corpus):

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -14,6 +15,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
+from threadpoolctl import ThreadpoolController
 
 from cohjax.errors import CohjaxError
 
@@ -32,11 +34,37 @@ def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
     """`function(item)` for each item, on all cores. XLA and NumPy release Python's lock."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = min(cores, _MOST_THREADS, len(items))
-    if threads <= 1:
-        return [function(item) for item in items]
-    # `map` cancels the items that have not started if one fails, or on an interrupt.
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    with _ONE_BLAS_THREAD:
+        if threads <= 1:
+            return [function(item) for item in items]
+        # `map` cancels the items that have not started if one fails, or on an interrupt.
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, items))
+
+
+class _OneBlasThread:
+    """Keeps NumPy's matrix products on the calling thread, until the last caller has left.
+
+    BLAS's own threads spin between small products, which can take ten times the work itself.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limits = _thread_pools().limit(limits=1, user_api="blas")
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limits.restore_original_limits()
+
+
+_ONE_BLAS_THREAD, _thread_pools = _OneBlasThread(), cache(ThreadpoolController)
 
 
 def in_processes(
@@ -199,7 +227,10 @@ def _options(device: jax.Device, cores_are_busy: bool) -> dict[str, Any]:
 
 @cache
 def _quick_options() -> dict[str, Any]:
-    options = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
+    options: dict[str, Any] = {
+        "xla_backend_optimization_level": 1,
+        "xla_cpu_use_fusion_emitters": False,
+    }
     try:
         jax.jit(lambda: 0).lower().compile(options)
     except jax.errors.JaxRuntimeError:  # XLA refuses an option once it has retired it.

@@ -80,8 +80,8 @@ class NearnessScorer(PairScorer):
     near: Float[Array, "capacity capacity"]
 
     def term(self, context: Context, sentence: Int[Array, ""]) -> Float[Array, ""]:
-        # A pair's first sentence pays for all the places left, and its second is repaid for its
-        # own. So the cost of a distance needs no positions, only the set placed.
+        # A pair's first sentence pays for all the places left, and its second is repaid for those
+        # left after it. So the cost of a distance needs no positions, only the set placed.
         balance = jnp.where(context.placed, self.near[sentence], -self.near[sentence]).sum()
         left = (self.count - context.placed.sum()) * (sentence != BOUNDARY)
         return super().term(context, sentence) + left * balance

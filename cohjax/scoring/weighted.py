@@ -68,7 +68,8 @@ def split_tables(scorer: Scorer, xp: ModuleType) -> tuple[NearnessScorer | None,
             tables.append([weight * xp.asarray(t) for t in (part.adjacent, part.before, near)])
         elif xp is not np or weight != 0:
             others.append((weight, part))
-    summed = NearnessScorer(scorer.count, *map(sum, zip(*tables, strict=True))) if tables else None
+    sums: list[Any] = [sum(same) for same in zip(*tables, strict=True)]
+    summed = NearnessScorer(scorer.count, *sums) if tables else None
     if not others:
         return summed, None
     weights, parts = zip(*others, strict=True)

@@ -158,7 +158,7 @@ def sample(
         thinning = ceil(effort * min(items / 8, 4))
         return chains.sample(temperature, _BURN_IN * thinning, _SAMPLES, thinning)
     # A long text's rounds cost far more, so it gets fewer.
-    rounds = effort * np.clip(400 / items, 4, _SAMPLES)
+    rounds = effort * np.clip(480 / items, 4, 2 * _SAMPLES)
     samples = min(ceil(rounds), 8 * _SAMPLES)
     chains.settle(temperature)
     return chains.sample(temperature, int(rounds / 4), samples, ceil(rounds / samples))

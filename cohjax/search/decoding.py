@@ -93,19 +93,20 @@ def decode(
             order, posterior = search.run(decoder, samples, top)
             objective = search.objective
             scores = objective.terms(np.stack([order, given])).sum(axis=1)
-        found = [canonical[order], scores, canonical[objective.best_orders], objective.best_scores]
+        arrays = [canonical[order], scores, canonical[objective.best_orders], objective.best_scores]
         if posterior:
             before, adjacent, position = (table[given] for table in posterior)
-            found += [before[:, given], adjacent[:, given], position]
-        return found
+            arrays += [before[:, given], adjacent[:, given], position]
+        return arrays
 
     # The longest go first, so that no core is left with one at the end.
     queue = sorted(range(len(documents)), key=lambda index: -len(documents[index]))
     results = dict(zip(queue, devices.in_processes(solve, queue), strict=True))
-    return [
-        Found(order, *scores.tolist(), best, best_scores, Marginals(*tables) if tables else None)
-        for _, (order, scores, best, best_scores, *tables) in sorted(results.items())
-    ]
+    found = []
+    for _, (order, scores, best, best_scores, *tables) in sorted(results.items()):
+        (score, given_score), posterior = scores.tolist(), Marginals(*tables) if tables else None
+        found.append(Found(order, score, given_score, best, best_scores, posterior))
+    return found
 
 
 def check_provable(source: ScorerSource, document: Document, limits: Constraints) -> None:

@@ -139,7 +139,8 @@ class Posterior:
         """The exact marginals, by passing each state's probability on to its successors."""
         count = len(self._layers)
         before, position = np.zeros((2, count, count))
-        adjacent, mass = np.zeros((count + 1, count)), np.eye(count + 1)[:, -1:]
+        adjacent = np.zeros((count + 1, count))
+        mass: np.ndarray = np.eye(count + 1)[:, -1:]
         for number, (layer, (odds, sums)) in enumerate(
             zip(self._layers, self._choices, strict=True)
         ):

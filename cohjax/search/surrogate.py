@@ -71,11 +71,13 @@ class Surrogate:
 
     def __init__(self, known: Tables, ridge: float, reach: int = 1, centred: bool = True) -> None:
         rows = len(known.adjacent)
-        self.tables, self.apart = known, np.zeros((rows, rows))
+        self.tables = known
+        self.apart: np.ndarray = np.zeros((rows, rows))
         self._known, self._ridge, self._reach = known, ridge, reach
         self._mean = None if centred else np.zeros(rows)
         self._weights = np.zeros((rows, (reach + 1) * rows - 1, 1), np.float32)
-        self._gram = self._moments = np.zeros((), np.float32)
+        self._gram: np.ndarray = np.zeros((), np.float32)
+        self._moments = self._gram
 
     def fit(self, orders: Orders, terms: Terms, memory: float) -> None:
         """Learn from more orders and their terms, with earlier evidence weighted by `memory`."""
