@@ -165,6 +165,7 @@ class Model:
                 effort=chosen.effort,
                 seed=chosen.seed,
                 marginals=chosen.confidence,
+                top=chosen.top > 0,
                 constraints=limits,
             )
             for document, found, limit in zip(documents, results, limits, strict=True):

@@ -11,9 +11,9 @@ import numpy as np
 from cohjax.errors import InputError, check_seed
 from cohjax.results import Candidate, Ordering
 from cohjax.scoring.orders import tolerance
-from cohjax.search.annealing import KEPT
 from cohjax.search.decoding import Decoder, Found
 from cohjax.search.layout import Constraints
+from cohjax.search.objective import KEPT
 from cohjax.text.document import Document
 from cohjax.text.editing.movement import paragraph_groups, paragraphs, sentence_groups, units
 

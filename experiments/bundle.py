@@ -66,6 +66,11 @@ def dev_prose(corpora: Corpora) -> Sources:
     return Sources([corpora.prose("prose-dev", name) for name in DEV_SOURCES], [1, 1])
 
 
+def aviation_corpus(corpora: Corpora) -> list[cohjax.Document]:
+    """What `aviation` learns from."""
+    return corpora["ntsb-train"] + AIRPLANE_COPIES * corpora["airplane-train"]
+
+
 def build_general(corpora: Corpora, training: Training) -> Model:
     """`general`."""
     return train_general(prose(corpora), dev_prose(corpora), Recipe(), training)
@@ -73,7 +78,7 @@ def build_general(corpora: Corpora, training: Training) -> Model:
 
 def build_aviation(corpora: Corpora, training: Training) -> Model:
     """`aviation`."""
-    documents = corpora["ntsb-train"] + AIRPLANE_COPIES * corpora["airplane-train"]
+    documents = aviation_corpus(corpora)
     return cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
 
 

@@ -157,7 +157,7 @@ def test_raw_text_that_is_too_long_is_refused_before_spacy_loads(model, unseen):
     sentences = [f"Engine {number} quit." for number in range(2049)]
     texts = [sentences[:161], unseen[0], " ".join(sentences[:161])]
     assert len(list(model.order_all(texts, on_error=errors.append))) == 1
-    assert "0: 161 sentences" in str(errors[0]) and "2: at least 161 sentences" in str(errors[1])
+    assert "0: 161 sentences" in str(errors[0]) and "2: 161 sentences" in str(errors[1])
     calls = [model.score, model.explain, model.scorer, lambda text: model.rank(text, [])]
     calls += [lambda text: model.insert(text, "It quit.")]
     calls += [lambda text: cohjax.train([text], pipeline=model.pipeline)]

@@ -45,6 +45,3 @@ def filter_step(
         total = joint.sum(axis=-1)
         following = jnp.einsum("...k,...kl->...l", joint, transition_matrix, precision=EXACT)
     return following / total[..., None], jnp.log(total) + log_scale
-
-
-first_message, weigh, advance = initial_probs, condition_on, filter_step

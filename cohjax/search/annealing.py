@@ -12,7 +12,7 @@ from jaxtyping import Float
 from cohjax.search.consensus import Marginals, tally
 from cohjax.search.layout import Constraints, Orders
 from cohjax.search.moves import CHAINS, Visited, Walker
-from cohjax.search.objective import KEPT as KEPT, Objective, best_distinct
+from cohjax.search.objective import Objective, best_distinct
 from cohjax.search.surrogate import Surrogate, Tables, Terms
 
 # The first and last temperature, in units of the spread of a term among random orders.

@@ -127,16 +127,16 @@ def best_paths(
 
     def forward(message: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
         log_emission, continues = row
-        message = jnp.where(continues, message, hmm.first_message(transitions))
-        following, _ = hmm.advance(message, log_emission, transitions, viterbi=True)
-        return following, hmm.weigh(message, log_emission)[0]
+        message = jnp.where(continues, message, hmm.initial_probs(transitions))
+        following, _ = hmm.filter_step(message, log_emission, transitions, viterbi=True)
+        return following, hmm.condition_on(message, log_emission)[0]
 
     def backward(following: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
         joint, continues = row
         state = jnp.argmax(joint * transitions[:, following]).astype(jnp.int32)
         return jnp.where(continues, state, BOUNDARY_STATE), state
 
-    _, joints = jax.lax.scan(forward, hmm.first_message(transitions), (log_emissions, inside))
+    _, joints = jax.lax.scan(forward, hmm.initial_probs(transitions), (log_emissions, inside))
     return jax.lax.scan(backward, jnp.int32(BOUNDARY_STATE), (joints, inside), reverse=True)[1]
 
 

@@ -46,7 +46,7 @@ class Recipe:
     embedder: str = (
         "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
-    steps: int = 560
+    steps: int = 360
     read: int = 64
     scored: int = 8
     dev_passages: int = 120
