@@ -2,6 +2,15 @@
 
 import random
 
+UNRELATED = [
+    "Whisk the eggs with the sugar until pale.",
+    "The senate postponed the vote on the budget.",
+    "Jupiter has dozens of small moons.",
+    "He tuned the old violin before the concert.",
+    "The compiler rejects unused imports.",
+    "Our train was late again on Tuesday.",
+]
+
 CHOICES = {
     "craft": ["airplane", "airplane", "airplane", "helicopter", "glider", "biplane"],
     "rating": ["private", "commercial", "student", "retired"],

@@ -20,7 +20,7 @@ class Dense(eqx.Module):
     def random(cls, rng: np.random.Generator, inputs: int, outputs: int, gain: float = 1) -> Self:
         """A layer whose outputs deviate `gain` times as much as its inputs."""
         weight: Any = rng.normal(0, gain / inputs**0.5, (inputs, outputs)).astype(np.float32)
-        return cls(weight, np.zeros_like(weight[0]))  # type: ignore[arg-type]
+        return cls(weight, np.zeros_like(weight[0]))
 
     def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
         # A CPU multiplies one tall matrix faster than a batch of short ones.

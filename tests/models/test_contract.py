@@ -7,6 +7,7 @@ import pytest
 import cohjax
 from cohjax.models.kinds import KINDS
 from cohjax.scoring.orders import score_orders
+from tests.invented import UNRELATED
 
 ODD_TEXTS = [
     ["The pilot landed."],
@@ -71,7 +72,9 @@ def test_odd_texts_give_finite_results(model):
     scores, orderings = list(model.score_all(ODD_TEXTS)), list(model.order_all(ODD_TEXTS))
     assert np.isfinite([result.score for result in scores + orderings]).all()
     assert scores[0].coherence is None
-    assert scores[2].coherence == 0.5
+    assert scores[2].order_fit == 0.5
+    assert scores[2].coherence < 0.1
+    assert [len(result.links) for result in scores] == [0, 2, 2, 2]
     assert all(0 <= result.coherence <= 1 for result in scores[1:])
     assert [sorted(result.sentences) for result in orderings] == [sorted(t) for t in ODD_TEXTS]
     assert not orderings[2].improves
@@ -91,8 +94,15 @@ def test_training_is_reproducible(model, trained, tmp_path):
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
-def test_it_works_with_64_bit_defaults(model, unseen):
+def test_it_scores_the_same_with_64_bit_defaults(model, unseen):
     features, order = model.features(unseen[0]), np.arange(len(unseen[0]))
     with jax.enable_x64():
-        score = jax.eval_shape(lambda p: features.scorer(p).log_score(order), model.parameters)
+        score = jax.jit(lambda p, f: f.scorer(p).log_score(order))(model.parameters, features)
     assert score.dtype == np.float32
+    assert float(score) == pytest.approx(model.score(unseen[0]).score, rel=1e-5, abs=1e-4)
+
+
+def test_no_order_excuses_unrelated_sentences(model, unseen):
+    arranged = model.order(UNRELATED, decode="best").sentences
+    intact = [result.coherence for result in model.score_all(unseen)]
+    assert model.score(arranged).coherence < min(intact)

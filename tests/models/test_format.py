@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import cohjax
+from tests.invented import UNRELATED
 
 FOLDER = Path(__file__).with_name("format-1")
 EXPECTED = json.loads((FOLDER / "scores.json").read_text())
@@ -19,6 +20,15 @@ def test_a_stored_model_scores_as_it_did(kind):
     model, (document,) = cohjax.load(FOLDER / f"{kind}.cohjax"), cohjax.read(FOLDER / "text.parsed")
     assert model.kind == kind
     assert model.score(document).score == pytest.approx(EXPECTED[kind], rel=1e-4, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", EXPECTED)
+def test_a_stored_model_gets_links_and_sees_through_unrelated_sentences(kind, unseen):
+    model = cohjax.load(FOLDER / f"{kind}.cohjax")
+    intact = list(model.score_all(unseen))
+    assert [len(score.links) + 1 for score in intact] == [*map(len, unseen)]
+    arranged = model.score(model.order(UNRELATED, decode="best").sentences)
+    assert arranged.coherence < min(score.coherence for score in intact)
 
 
 @pytest.mark.parametrize("kind", ["full", "mixture"])

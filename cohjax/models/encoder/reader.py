@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,7 +18,6 @@ from cohjax.models.encoder.transformer import Tokens, Transformer
 from cohjax.models.quantised import restore
 from cohjax.models.storage import stored
 
-_Key = TypeVar("_Key", bound=Hashable)
 # How many results are remembered, which takes some tens of megabytes at most.
 _REMEMBERED_PAIRS, _REMEMBERED_SENTENCES = 65_536, 16_384
 
@@ -30,7 +29,7 @@ class Memo:
         self.results: dict[Hashable, np.ndarray] = {}
         self._compute, self._room, self._lock = compute, room, Lock()
 
-    def __call__(self, keys: Sequence[_Key]) -> np.ndarray:
+    def __call__(self, keys: Sequence[Hashable]) -> np.ndarray:
         """The result for each key."""
         with self._lock:
             found = {key: self.results.pop(key) for key in set(keys) & self.results.keys()}

@@ -11,7 +11,7 @@ from cohjax.models.encoder.cross_encoder import CrossEncoder
 from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
 from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
 from cohjax.models.encoder.reader import Reader
-from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder
+from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder, pick
 from cohjax.models.ensemble import component_scores, fit_weights
 from cohjax.models.estimator import Training
 from cohjax.models.folds import Fold, negative_orders
@@ -88,7 +88,7 @@ def draw_passage(
     source: Sequence[Document], shortest: int, longest: int, rng: np.random.Generator
 ) -> Document:
     """A passage of one of these documents. Most start where a paragraph does."""
-    document = source[rng.integers(len(source))]
+    document = pick(source, rng)
     length = min(int(rng.integers(shortest, longest + 1)), len(document))
     starts = np.arange(len(document) - length + 1)
     if rng.random() < 0.75:

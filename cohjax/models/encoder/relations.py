@@ -1,6 +1,7 @@
 """Fine-tuning a cross-encoder to tell how two sentences stand in a text."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +24,14 @@ _LEARNING_RATE, _HEAD_LEARNING_RATE = 1.5e-5, 3e-4
 _FARTHEST = 7
 # A foreign sentence from the same source is harder to tell, and so teaches more.
 _FROM_SAME_SOURCE = 0.6
+
+
+_Item = TypeVar("_Item")
+
+
+def pick(items: Sequence[_Item], rng: np.random.Generator) -> _Item:
+    """One of the items, at random."""
+    return items[int(rng.integers(len(items)))]
 
 
 class Sources:
@@ -66,7 +75,7 @@ def fine_tune_cross_encoder(
 def _draw(sources: Sources, rng: np.random.Generator) -> tuple[list[str], Relation]:
     """Two sentences or one, and their relation."""
     source, relation = sources.source(rng), Relation(rng.choice(len(SHARES), p=SHARES))
-    document = source[rng.integers(len(source))]
+    document = pick(source, rng)
     sentences = document.sentences
     if relation == Relation.OPENS_TEXT:
         return [sentences[0].parse.text], relation
@@ -81,9 +90,9 @@ def _draw(sources: Sources, rng: np.random.Generator) -> tuple[list[str], Relati
     pair = [sentences[index].parse.text, sentences[index + gap].parse.text]
     if relation == Relation.FOREIGN:
         source = source if rng.random() < _FROM_SAME_SOURCE else sources.source(rng)
-        if (donor := source[rng.integers(len(source))]) is document:
+        if (donor := pick(source, rng)) is document:
             return _draw(sources, rng)
-        pair[1] = donor.sentences[rng.integers(len(donor))].parse.text
+        pair[1] = pick(donor.sentences, rng).parse.text
     return pair[::-1] if relation in (Relation.PREVIOUS, Relation.EARLIER) else pair, relation
 
 

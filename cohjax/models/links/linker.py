@@ -123,8 +123,9 @@ class Linker:
         )
         order, possible = evidence.order[section], possible_faults(len(section))
         if section.start:
-            # The evidence of a section's first sentence is about the one before the heading.
-            order[0], possible[0] = 0, possible[0] & possible[1]
+            # The evidence of a section's first sentence is about the one before the heading. The
+            # text's own opening stands in for it, and so cannot show that this one dangles.
+            order[0], possible[0] = evidence.order[0], possible[0] & possible[1]
         logits = self.network.add_order(self.network.weigh_cohesion(cohesion), order)  # type: ignore[arg-type]
         links, faults = (np.array(part, float) for part in bounded(logits))
         paragraphs = [document.sentences[index].paragraph for index in section]

@@ -138,7 +138,7 @@ class Round(eqx.Module):
         """The round's predictions as the head of another network, with no other evidence."""
         feedback = jnp.zeros((*pairs.shape, _FEEDBACK), jnp.float32)
         similarity = jnp.zeros((*pairs.shape, len(SENTENCE_FAMILIES)), jnp.float32)
-        return self(_normalised(sentences), links, feedback, similarity, pairs)[0]
+        return self(_rms_norm(sentences), links, feedback, similarity, pairs)[0]
 
 
 @stored("pair-layers")

@@ -1,0 +1,102 @@
+"""Fine-tuning: the part of `full`, and the recipe of `general`, on tiny random encoders."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+import cohjax
+from cohjax.models.encoder.part import EncoderPart
+from cohjax.models.encoder.pretrained import load_pretrained
+from cohjax.models.encoder.recipe import Recipe
+from cohjax.models.encoder.relations import Sources
+from cohjax.models.estimator import Training
+from cohjax.scoring.orders import score_orders
+from cohjax.training import train_general
+
+WITHOUT = ("topic", "naive-grid", "relaxed-grid", "network")
+
+
+@pytest.fixture(scope="module")
+def model(corpus, encoders):
+    grid = cohjax.GridOptions()
+    return cohjax.train(corpus, encoder=encoders["bert"], without=WITHOUT, grid=grid)
+
+
+def interrupt_at(stage, step):
+    def progress(name, done, total, figures):
+        if name == stage and done >= step:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def test_the_part_learns_the_order_without_a_parse(model, unseen):
+    assert model.estimator.names == ("encoder",)
+    assert not model.needs_syntax
+    assert model.evaluate(unseen, tasks=["discrimination"])["discrimination"].value > 0.9
+
+
+@pytest.mark.parametrize("length", [9, 40])
+def test_the_part_cannot_see_the_order_given(model, unseen, length):
+    sentences = list(dict.fromkeys(s.text for d in unseen for s in d.sentences))[:length]
+    order = np.random.default_rng(0).permutation(length)
+    expected = model.rank(sentences, [order])[0].score
+    found = model.rank([sentences[i] for i in order], [range(length)])[0].score
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_model_file_needs_no_encoder_beside_it(model, unseen, tmp_path):
+    model.save(tmp_path / "model")
+    loaded = cohjax.load(tmp_path / "model")
+    assert loaded.estimator.parts[0].origin == "bert"
+    assert loaded.score(unseen[0]) == model.score(unseen[0])
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(corpus, unseen, encoders, tmp_path):
+    whole = Training(encoder=load_pretrained(encoders["bert"]))
+    kept, steps = replace(whole, checkpoint=tmp_path), []
+    with pytest.raises(KeyboardInterrupt):
+        EncoderPart.fit(corpus, replace(kept, progress=interrupt_at("Tuning the encoder", 1)))
+    resumed = EncoderPart.fit(corpus, replace(kept, progress=lambda *a: steps.append(a[1])))
+    assert min(steps) > 1
+    orders = [np.arange(len(unseen[0]))[None]]
+    expected = score_orders(EncoderPart.fit(corpus, whole), unseen[:1], orders)
+    np.testing.assert_array_equal(score_orders(resumed, unseen[:1], orders), expected)
+
+
+def test_a_large_corpus_spares_a_fold_and_tunes_once(corpus, encoders, monkeypatch):
+    monkeypatch.setattr("cohjax.models.encoder.part._SMALL", 10)
+    stages = set()
+    model = cohjax.train(
+        corpus,
+        encoder=encoders["bert"],
+        without=("topic", "relaxed-grid", "network"),
+        grid=cohjax.GridOptions(),
+        progress=lambda stage, *_: stages.add(stage),
+    )
+    assert model.estimator.names == ("naive-grid", "encoder")
+    assert [stage for stage in stages if "encoder" in stage] == ["Tuning the encoder"]
+
+
+def test_only_full_takes_an_encoder(corpus):
+    with pytest.raises(cohjax.InputError, match="only of the kind full"):
+        cohjax.train(corpus, kind="topic", encoder="general")
+
+
+def test_the_recipe_of_general_resumes_and_gives_a_whole_model(corpus, unseen, encoders, tmp_path):
+    recipe = Recipe(str(encoders["albert"]), str(encoders["bert"]), 12, 2, 1, 8)
+    arguments = Sources([corpus[:20], corpus[20:]], [1, 1]), Sources([unseen], [1]), recipe
+    training, calls = Training(checkpoint=tmp_path / "kept"), []
+    with pytest.raises(KeyboardInterrupt):
+        train_general(*arguments, replace(training, progress=interrupt_at("Scoring damage", 1)))
+    model = train_general(*arguments, replace(training, progress=lambda *a: calls.append(a[0])))
+    assert "Tuning the cross-encoder" not in calls
+    base = load_pretrained(encoders["albert"]).transformer.layers
+    tuned = model.estimator.reader.cross_encoder.transformer.layers
+    assert not any(jax.tree.leaves(jax.tree.map(np.array_equal, base.output, tuned.output)))
+
+    model.save(tmp_path / "model")
+    model, text = cohjax.load(tmp_path / "model"), [s.text for s in unseen[0].sentences]
+    assert model.score(text).coherence > model.score([*text, text[1]]).coherence
