@@ -85,7 +85,7 @@ def build_aviation(corpora: Corpora, training: Training) -> Model:
 def build_linker(corpora: Corpora, training: Training) -> Linker:
     """The default linker. Its margins are those of a weak kind and of a fair one."""
     rng, sources, reports = np.random.default_rng(0), prose(corpora), corpora["ntsb-train"][:1200]
-    passages = [draw_passage(sources.source(rng), 3, PASSAGE - 1, rng) for _ in range(3000)]
+    passages = [draw_passage(sources.source(rng), 2, PASSAGE - 1, rng) for _ in range(3000)]
     priors = np.full(len(FAULTS), 1 / len(FAULTS), np.float32)
     linker = Linker(Lexicon.of(passages, embed=False), LinkNetwork.random(rng), priors)
     scored = []

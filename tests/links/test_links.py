@@ -24,13 +24,22 @@ from cohjax.text.reading import as_document
 FORMAT_1 = Path(__file__).parents[1] / "models" / "format-1"
 
 
-def text(sentences, syntax=False, **options):
-    return as_document(sentences, syntax=syntax, **options)
+def text(sentences, **options):
+    return as_document(sentences, syntax=False, **options)
 
 
 def assess(document):
     """By the default linker, with a grid model from before there were any others."""
     return cohjax.load(FORMAT_1 / "ranked-grid.cohjax").assess([document])[0]
+
+
+def assess_in_good_order(document):
+    """By the default linker, with a model under which every small edit does the same harm."""
+    order = np.tile(np.float32([-1, -1, -1, -1, -1, -1, 1, 1, 0, 0]), (len(document), 1))
+    estimator = SimpleNamespace(
+        evidence=lambda *_: [Evidence(0.0, order)], sentence_vectors=lambda _: [None]
+    )
+    return default_linker().assess(estimator, 1.0, [document])[0]
 
 
 def test_coherence_is_the_posterior_of_being_intact(unseen):
@@ -80,7 +89,8 @@ def test_a_heading_may_change_the_subject_and_a_paragraph_partly():
     second = "Bees store honey in wax cells. The bees cap the cells when the honey is dry."
     joints = {"flat": " ", "paragraph": "\n\n", "heading": "\n\n# Bees\n\n"}
     found = {
-        k: assess(text(first + v + second, True, format="markdown")) for k, v in joints.items()
+        k: assess_in_good_order(text(first + v + second, format="markdown"))
+        for k, v in joints.items()
     }
     assert found["flat"].coherence < found["paragraph"].coherence < found["heading"].coherence
     assert found["heading"].links[3] == 1 > found["flat"].links[3]
@@ -91,12 +101,8 @@ def test_a_heading_may_change_the_subject_and_a_paragraph_partly():
 
 def test_length_alone_does_not_lower_coherence():
     def chain(count):
-        sentences = text([f"Part k{n} is joined to k{n + 1} by k{n + 2}." for n in range(count)])
-        order = np.tile(np.float32([-1, -1, -1, -1, -1, -1, 1, 1, 0, 0]), (count, 1))
-        estimator = SimpleNamespace(
-            evidence=lambda *_: [Evidence(0.0, order)], sentence_vectors=lambda _: [None]
-        )
-        return default_linker().assess(estimator, 1.0, [sentences])[0].coherence
+        sentences = [f"Part k{n} is joined to k{n + 1} by k{n + 2}." for n in range(count)]
+        return assess_in_good_order(text(sentences)).coherence
 
     assert chain(400) == pytest.approx(chain(16), abs=0.15)
 

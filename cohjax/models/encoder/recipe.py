@@ -25,7 +25,7 @@ from cohjax.numerics.checkpoint import Checkpoint
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
-_SHORTEST, _LONGEST_SCORED = 3, 9
+_SHORTEST, _LONGEST_SCORED = 2, 9
 
 
 @dataclass(frozen=True)

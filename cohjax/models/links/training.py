@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
@@ -33,6 +34,7 @@ _LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.02
 _MOST_SCORED, _MOST_READ = 400, 4000
 # With fewer held-out passages than this, the default linker is better than any that they could fit.
 _FEWEST = 24
+_SHARE_CUT_SHORT = 0.15
 
 
 def fit_linker(
@@ -79,7 +81,13 @@ def cut_passages(
         for piece in np.array_split(np.arange(len(document)), -(-len(document) // (PASSAGE - 1)))
         if len(piece) > 1
     ]
-    return [pieces[i][0].select(pieces[i][1]) for i in rng.permutation(len(pieces))[:most]]
+    passages = []
+    for index in rng.permutation(len(pieces))[:most]:
+        document, piece = pieces[index]
+        # Users score texts that are shorter than any in the corpus, so some are cut short.
+        length = rng.integers(2, 5) if rng.random() < _SHARE_CUT_SHORT else None
+        passages.append(document.select(piece[:length]))
+    return passages
 
 
 def train_network(
@@ -89,10 +97,11 @@ def train_network(
     steps = min(_EPOCHS * len(read.fault) // _BATCH + 1, _MOST_STEPS)
 
     def batches(first: int) -> Iterator[tuple]:
-        sets = [(examples, _frequencies(examples)) for examples in (read, scored)]
+        sets = [(examples, _odds_among(examples)) for examples in (read, scored)]
         for step in count(first):
             rng = np.random.default_rng([training.seed, step])
-            yield tuple((_sample(examples, rng), odds) for examples, odds in sets)
+            rows = [rng.integers(len(odds), size=_BATCH) for _, odds in sets]
+            yield tuple(jax.tree.map(itemgetter(r), s) for r, s in zip(rows, sets, strict=True))
 
     return train_on_batches(
         _loss,
@@ -107,15 +116,16 @@ def train_network(
     )
 
 
-def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
-    rows = rng.integers(len(examples.fault), size=_BATCH)
-    return Examples(*(array[rows] for array in examples))
+def _odds_among(examples: Examples) -> Float[np.ndarray, "examples faults"]:
+    """For each example, the odds of each fault among the examples of its length.
 
-
-def _frequencies(examples: Examples) -> Float[np.ndarray, " faults"]:
-    """The odds of each fault among the examples, so that the network learns ratios without them."""
-    intact, *faults = np.bincount(examples.fault - INTACT, minlength=1 + len(FAULTS))
-    return np.array(faults, np.float32) / np.float32(intact)
+    With these as priors, the network learns likelihood ratios. It then cannot take a short text for
+    a damaged one because some damage shortens a text.
+    """
+    lengths = examples.possible.any(axis=-1).sum(axis=-1)
+    counts = np.full((PASSAGE + 1, 1 + len(FAULTS)), 0.5, np.float32)
+    np.add.at(counts, (lengths, examples.fault - INTACT), 1)
+    return (counts[:, 1:] / counts[:, :1])[lengths]
 
 
 def _optimiser(steps: Float[Array, ""]) -> optax.GradientTransformation:
@@ -133,12 +143,14 @@ def _loss(network: LinkNetwork, batch: tuple) -> Float[Array, ""]:
     return _cross_entropy(alone, read, read_odds) + _cross_entropy(joint, scored, scored_odds)
 
 
-def _cross_entropy(logits: Array, examples: Examples, priors: Float[Array, " faults"]) -> Array:
+def _cross_entropy(
+    logits: Array, examples: Examples, priors: Float[Array, "batch faults"]
+) -> Array:
     """The mean of -log P(the planted fault at its place), plus the logistic loss of a link."""
     links, faults = bounded(logits)
     local = len(LOCAL_FAULTS)
     at_places, whole = likelihood_ratios(faults, jnp.asarray(examples.possible))
-    at_places, whole = priors[:local] * at_places, priors[local:] * whole
+    at_places, whole = priors[:, None, :local] * at_places, priors[:, local:] * whole
     rows = jnp.arange(len(whole))
     outcomes = [jnp.ones((len(whole), 1)), at_places[rows, examples.place], whole]
     planted = jnp.concatenate(outcomes, axis=1)[rows, examples.fault - INTACT]
