@@ -26,7 +26,6 @@ from cohjax.text.document import Document
 
 
 def split_corpus(
-    job: Job,
     documents: list[Document],
     test: list[Document],
     folds: int | None,
@@ -34,10 +33,7 @@ def split_corpus(
 ) -> list[tuple[list[Document], Trials]]:
     """The training documents and the trials of the test set or, without one, of each fold."""
     if test:
-        trials, known = Trials(test, **drawing), set(map(cross_validation.text_of, documents))
-        if leaked := [d for d in test if cross_validation.text_of(d) in known]:
-            job.warn([f"Also among the training texts: {trials.count(leaked)}."])
-        return [(documents, trials)]
+        return [(documents, Trials(test, **drawing))]
     groups, folds = column_values(documents, drawing["group"]), 10 if folds is None else folds
     labels = cross_validation.assign_folds(documents, folds, drawing["seed"], groups)
     held_out = cross_validation.held_out_indices(documents, labels)

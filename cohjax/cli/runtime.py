@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +14,9 @@ import typer
 from platformdirs import user_cache_path
 
 from cohjax.errors import InputError
+from cohjax.numerics.cores import usable_cores
 
-_MOST_CPU_DEVICES = 8
+_HAVE_SYNTAX = {"parsed", "conllu", "penn", "grid", "docbin"}
 _PANEL = "Several processes"
 _UNREADABLE_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '(.+?)'")
 
@@ -34,8 +35,22 @@ def configure_jax() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     _replace_unreadable_entries()
     if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(cores, _MOST_CPU_DEVICES)))
+        os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(usable_cores()))
+
+
+def preload_parser(model: str | None, inputs: Iterable[object], pipeline: str | None) -> None:
+    """Load spaCy on another core while JAX and the model load here, if a parse seems needed.
+
+    Only the model can say for sure, so this goes by names. A wrong guess changes no result.
+    """
+    from cohjax.text.formats import format_by_name
+    from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
+    from cohjax.text.syntax.workers import preload
+
+    is_raw = {format_by_name(str(input)) for input in inputs} - _HAVE_SYNTAX
+    # With JAX already loaded there is nothing to overlap.
+    if is_raw and model not in (None, "general") and "jax" not in sys.modules:
+        preload(pipeline or DEFAULT_PIPELINE)
 
 
 def _replace_unreadable_entries() -> None:
@@ -105,14 +120,12 @@ class Cluster:
             raise InputError("--process-id counts from 0, so it must be below --processes.")
         import jax
 
-        address = None if is_auto else self.coordinator
+        from cohjax.numerics.cluster import join
+
         with _private_stdout():
             try:
-                # Left to itself, JAX listens on every interface, even for a run on loopback.
-                jax.distributed.initialize(
-                    address, self.processes, self.process_id, coordinator_bind_address=address
-                )
-            except (ValueError, RuntimeError) as error:
+                join(None if is_auto else self.coordinator, self.processes, self.process_id)
+            except (ValueError, RuntimeError, OSError) as error:
                 raise InputError(f"Cannot join the other processes: {error}") from error
             yield jax.process_index() == 0
             jax.distributed.shutdown()

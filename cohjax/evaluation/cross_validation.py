@@ -11,14 +11,10 @@ from cohjax.evaluation.evaluate import evaluate
 from cohjax.evaluation.ratings import column_values
 from cohjax.evaluation.summary import Evaluation
 from cohjax.evaluation.systems import Evaluable, Function
+from cohjax.models.copies import copy_groups
 from cohjax.text.document import Document
 from cohjax.text.reading import Text, as_documents
 from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
-
-
-def text_of(document: Document) -> Hashable:
-    """What copies of a text have in common."""
-    return tuple((sentence.text, sentence.parse.mentions) for sentence in document.sentences)
 
 
 def assign_folds(
@@ -28,7 +24,7 @@ def assign_folds(
     from scipy.cluster.hierarchy import DisjointSet
 
     check_seed(seed)
-    texts = [text_of(document) for document in documents]
+    texts = copy_groups(documents).tolist()
     linked = DisjointSet([*texts, *groups])
     for text, group in zip(texts, groups, strict=False):
         if group is not None:

@@ -14,8 +14,8 @@ from cohjax.evaluation.trials import Trials
 from cohjax.models.estimator import Progress, no_progress
 from cohjax.ordering import OrderOptions
 from cohjax.search.decoding import Decoder
+from cohjax.text.document import Document
 from cohjax.text.reading import Text, as_documents
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
 _CHUNK = 128
 
@@ -54,7 +54,7 @@ def evaluate(
             higher for a more coherent text, or an order: the indices from 0 or the sentences
             themselves, first sentence first. An order serves `ordering`, and a score serves all
             else but `calibration`.
-        texts: Texts that it did not train on.
+        texts: Texts that it did not train on. The result's `warnings` say if a model did.
         permutations: The orders to discriminate against, in place of random ones: a mapping from
             a document's id to a list of orders counted from 0, a JSON file of one, or a folder
             of permuted files named `ID.perm-N`.
@@ -79,7 +79,10 @@ def evaluate(
     if not callable(model) and not hasattr(model, "score_all"):
         raise InputError(f"{model!r} is no model or function. Open a model with cohjax.load.")
     options = OrderOptions(decode=decode, effort=effort, seed=seed)
-    documents = list(as_documents(texts, DEFAULT_PIPELINE if callable(model) else model.pipeline))
+    if callable(model):
+        documents = list(as_documents(texts, syntax=False))
+    else:
+        documents = list(as_documents(texts, model.pipeline, syntax=model.needs_syntax))
     ordered = [document for document in documents if len(document) > 1]
     if callable(model) and tasks is None and ratings is None and ordered:
         tasks = FunctionSystem(model).suitable_tasks(ordered[0])
@@ -96,10 +99,18 @@ def evaluate(
         errors += (str(error) for trial in batch for error in trial.errors)
         progress("Evaluating", len(results), len(documents), {})
     warnings = [*trials.warnings(), *_unscored(trials, results)]
-    if not callable(model) and (doubted := [d for d in ordered if model.warnings(d)]):
-        reason = model.warnings(doubted[0])[0]
-        warnings.append(f"The model has doubts about {trials.count(doubted)}: {reason}")
+    if not callable(model):
+        warnings += _about_the_model(model, trials, ordered)
     return Evaluation(tuple(results), tuple(errors), tuple(warnings))
+
+
+def _about_the_model(
+    model: Evaluable, trials: Trials, documents: Sequence[Document]
+) -> Iterator[str]:
+    if seen := [document for document in documents if model.domain.has_seen(document)]:
+        yield f"These flatter the model, as they are among the training texts: {trials.count(seen)}."
+    if doubted := [document for document in documents if model.warnings(document)]:
+        yield f"The model has doubts about {trials.count(doubted)}: {model.warnings(doubted[0])[0]}"
 
 
 def _unscored(trials: Trials, results: Sequence[DocumentResult]) -> Iterator[str]:

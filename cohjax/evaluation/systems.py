@@ -14,6 +14,7 @@ from cohjax.evaluation import TASKS
 from cohjax.evaluation.permutations import checked_orders
 from cohjax.evaluation.shared_features import SharedFeatures
 from cohjax.evaluation.trials import sentences_of
+from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator
 from cohjax.ordering import OrderOptions
 from cohjax.results import Ordering, Score
@@ -37,6 +38,10 @@ class Evaluable(Protocol):
     @property
     def pipeline(self) -> str: ...
     @property
+    def needs_syntax(self) -> bool: ...
+    @property
+    def domain(self) -> Domain: ...
+    @property
     def decoder(self) -> str: ...
     def with_estimator(self, estimator: Estimator) -> Self: ...
     def score_all(self, texts: Iterable[Document]) -> Iterator[Score]: ...
@@ -55,13 +60,13 @@ class ModelSystem:
         self.always_samples = (options.decode or model.decoder) == "consensus"
 
     def order(
-        self, documents: Sequence[Document], confidence: bool, on_error: OnError
+        self, documents: Sequence[Document], confidence: bool, top: int, on_error: OnError
     ) -> Iterator[Ordering]:
-        """The ordering of each document that can be ordered."""
+        """The ordering of each document that can be ordered, with its `top` best orders."""
         options = {name: getattr(self._options, name) for name in ("decode", "effort", "seed")}
         model = self._model.with_estimator(self._features.estimator)
         return model.order_all(
-            documents, on_error=on_error, top=1, confidence=confidence, **options
+            documents, on_error=on_error, top=top, confidence=confidence, **options
         )
 
     def score_orders(self, documents: Sequence[Document], orders: Orders) -> Scores:
@@ -93,7 +98,7 @@ class FunctionSystem:
         return ("ordering",) if is_order else _SCORE_TASKS
 
     def order(
-        self, documents: Sequence[Document], confidence: bool, on_error: OnError
+        self, documents: Sequence[Document], confidence: bool, top: int, on_error: OnError
     ) -> Iterator[Ordering]:
         """The function's order of each document. Leaving out a bad one would flatter it."""
         if confidence:

@@ -26,10 +26,11 @@ def run_trials(
 ) -> list[DocumentResult]:
     """The result for each document. What the system cannot take is added to its trial's errors."""
     orders, calibrates = "ordering" in tasks, "calibration" in tasks
-    found = _search(system, trials, system.always_samples) if orders else {}
+    # Only the count of search errors needs the best order, which a consensus would not seek.
+    found = _search(system, trials, system.always_samples, top=1) if orders else {}
     sampled = found if calibrates else {}
     if calibrates and not (orders and system.always_samples):
-        sampled = _search(system, list(found) if orders else trials, True)
+        sampled = _search(system, list(found) if orders else trials, True, top=0)
 
     tallies: dict[Trial, dict[str, Tally]] = {trial: {} for trial in trials}
     chosen = {trial: truth[ordering.order].tolist() for trial, (truth, ordering) in found.items()}
@@ -47,11 +48,11 @@ def run_trials(
     ]
 
 
-def _search(system: System, trials: Sequence[Trial], confidence: bool) -> _Found:
+def _search(system: System, trials: Sequence[Trial], confidence: bool, top: int) -> _Found:
     # The system gets a flat shuffle, so that neither layout nor a tie gives the answer away.
     asked = [(t, t.shuffle, t.document.select(t.shuffle)) for t in trials if t.shuffle is not None]
     errors: list[InputError] = []
-    orderings = system.order([text for _, _, text in asked], confidence, errors.append)
+    orderings = system.order([text for _, _, text in asked], confidence, top, errors.append)
     by_text = {id(ordering.document): ordering for ordering in orderings}
     refused = (trial for trial, _, text in asked if id(text) not in by_text)
     for trial, error in zip(refused, errors, strict=True):

@@ -81,7 +81,7 @@ class Trials:
         if not self.tasks and ratings is None:
             raise InputError(f"Name at least one task. Choose from {', '.join(TASKS)}.")
         self._fixed = None if permutations is None else Permutations(permutations)
-        self.documents = documents = list(as_documents(texts))
+        self.documents = documents = list(as_documents(texts, syntax=False))
         if all(len(document) < 2 for document in documents):
             raise InputError("There is no order to evaluate: no text has two sentences.")
         if self._fixed:

@@ -1,8 +1,6 @@
 """Splitting independent items, such as documents or chains, among all devices and processes."""
 
 import io
-import os
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +16,10 @@ from jaxtyping import PyTree
 from threadpoolctl import ThreadpoolController
 
 from cohjax.errors import CohjaxError
+from cohjax.numerics.cores import usable_cores
 
 _AXIS = "items"
 _SPLIT = PartitionSpec(_AXIS)
-# More threads than this would only wait for Python's lock.
-_MOST_THREADS = 8
 
 
 def is_cpu(device: jax.Device) -> bool:
@@ -32,8 +29,7 @@ def is_cpu(device: jax.Device) -> bool:
 
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     """`function(item)` for each item, on all cores. XLA and NumPy release Python's lock."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    threads = min(cores, _MOST_THREADS, len(items))
+    threads = min(usable_cores(), len(items))
     with _ONE_BLAS_THREAD:
         if threads <= 1:
             return [function(item) for item in items]

@@ -20,7 +20,8 @@ from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attemp
 from cohjax.text.limits import Limit
 from cohjax.text.segment.assembly import segment
 from cohjax.text.segment.prose import from_text
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, add_syntax, without_syntax
+from cohjax.text.syntax.parsing import DEFAULT_PIPELINE, without_syntax
+from cohjax.text.syntax.workers import add_syntax
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc

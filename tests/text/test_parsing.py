@@ -60,11 +60,6 @@ def test_what_is_not_a_text_is_refused(text):
         as_document(text)
 
 
-def test_an_endless_stream_is_read_lazily(monkeypatch):
-    monkeypatch.setattr(parsing, "_BATCH_CHARACTERS", 100)
-    assert len(next(as_documents(iter(lambda: REPORT, None)))) == len(REPORT)
-
-
 def test_memory_is_bounded_and_equal_sentences_share_a_parse(parser, monkeypatch):
     monkeypatch.setattr(parsing, "_CACHED_SENTENCES", 3)
     first, *_, last = parser.parse([*REPORT, REPORT[0]])

@@ -18,6 +18,7 @@ from cohjax.cli.options import (
     Seed,
     comma_separated,
 )
+from cohjax.cli.runtime import preload_parser
 from cohjax.cli.terminal import counted, show_progress
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
@@ -166,6 +167,7 @@ def evaluate(
         "seed": seed,
     }
     search: dict[str, Any] = {"decode": decode, "effort": effort}
+    preload_parser(model, corpus, reading.pipeline)
 
     from cohjax.evaluation.trials import Trials
     from cohjax.ordering import OrderOptions
@@ -182,7 +184,7 @@ def evaluate(
         test = trained.test and job.read(
             trained.test, carrying, parser, " for --test", limit=SCORING
         )
-        pairs = split_corpus(job, documents, list(test or ()), trained.folds, drawing)
+        pairs = split_corpus(documents, list(test or ()), trained.folds, drawing)
         _write_shuffles(job, [trials for _, trials in pairs], write_shuffles)
         kept = None if trained.no_checkpoint else trained.checkpoint or default_checkpoints(job)
         splits = [Split(*pair, reading.pipeline, drawing | search, kept) for pair in pairs]
@@ -196,16 +198,21 @@ def evaluate(
         return
 
     models = [job.load(path, reading) for path in paths]
-    pipelines: list[str | None] = [*dict.fromkeys(each.pipeline for each in models)] or [None]
+    # A model that needs no syntax takes the documents however they were parsed.
+    pipelines: list[str | None] = [*dict.fromkeys(m.pipeline for m in models if m.needs_syntax)]
     if len(pipelines) > 1 and "-" in corpus:
         raise InputError("The models parse differently, so give a file, which can be read twice.")
-    parsed = {p: list(job.read(corpus, carrying, p, limit=SCORING)) for p in pipelines}
+    parsed = {
+        pipeline: list(job.read(corpus, carrying, pipeline, limit=SCORING, syntax=bool(pipelines)))
+        for pipeline in pipelines or [None]
+    }
+    documents = next(iter(parsed.values()))
     if write_shuffles is not None:
-        _write_shuffles(job, [Trials(parsed[pipelines[0]], **drawing)], write_shuffles)
+        _write_shuffles(job, [Trials(documents, **drawing)], write_shuffles)
     if models:
         with show_progress() as progress:
             options = drawing | search | ({"progress": progress} if job.leads else {})
-            measured = [each.evaluate(parsed[each.pipeline], **options) for each in models]
+            measured = [m.evaluate(parsed.get(m.pipeline, documents), **options) for m in models]
         _report(job, list(zip(map(str, names), measured, strict=True)), out, per_document)
 
 

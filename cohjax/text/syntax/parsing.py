@@ -3,19 +3,18 @@
 import re
 import sys
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cohjax.errors import PipelineError
 from cohjax.text.document import Document, Parse
 from cohjax.text.normalize import Normalized, normalize, plain_word
-from cohjax.text.syntax.coreference import link_mentions
 from cohjax.text.syntax.roles import find_mentions
 from cohjax.text.syntax.tokens import Token, build_parse
 
@@ -26,12 +25,9 @@ if TYPE_CHECKING:
 DEFAULT_PIPELINE = "en_core_web_sm"
 
 _UNUSED_COMPONENTS = ("ner", "entity_ruler", "entity_linker", "textcat", "textcat_multilabel")
-_BATCH_CHARACTERS = 100_000
 _BATCH_SENTENCES = 64
 _CACHED_SENTENCES = 5_000
 _MAX_NEW_STRINGS = 200_000
-
-_Other = TypeVar("_Other")
 
 
 def load_pipeline(pipeline: str) -> "Language":
@@ -181,23 +177,6 @@ def get_parser(pipeline: str) -> Parser:
     return Parser(pipeline)
 
 
-def add_syntax(items: Iterable[Document | _Other], pipeline: str) -> Iterator[Document | _Other]:
-    """Parse the sentences that lack syntax, lazily, in batches that cross documents.
-
-    Everything else passes through in its place.
-    """
-    batch: list[Document | _Other] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        is_pending = isinstance(item, Document) and not item.has_syntax
-        size += len(item.text) + 1 if isinstance(item, Document) and is_pending else 0
-        if size >= _BATCH_CHARACTERS or not is_pending:
-            yield from _parse_batch(batch, pipeline)
-            batch, size = [], 0
-    yield from _parse_batch(batch, pipeline)
-
-
 def without_syntax(document: Document) -> Document:
     """A document's sentences and layout, ready to be parsed again."""
     sentences = tuple(
@@ -205,22 +184,3 @@ def without_syntax(document: Document) -> Document:
         for s in document.sentences
     )
     return replace(document, sentences=sentences, pipeline=None)
-
-
-def _parse_batch(batch: Sequence[Document | _Other], pipeline: str) -> Iterator[Document | _Other]:
-    texts = [
-        sentence.unmarked or sentence.text
-        for item in batch
-        if isinstance(item, Document)
-        for sentence in item.sentences
-        if not sentence.parse.has_syntax
-    ]
-    parses = iter(get_parser(pipeline).parse(texts) if texts else ())
-    for item in batch:
-        if not isinstance(item, Document) or item.has_syntax:
-            yield item
-            continue
-        sentences = tuple(
-            s if s.parse.has_syntax else replace(s, parse=next(parses)) for s in item.sentences
-        )
-        yield link_mentions(replace(item, sentences=sentences, pipeline=pipeline))
