@@ -1,15 +1,16 @@
 """What a system trains on and is tested on, and the systems themselves."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import cohjax
 from cohjax.cli.terminal import say
-from cohjax.evaluation.cross_validation import assign_folds
+from cohjax.evaluation.cross_validation import assign_folds, held_out_indices, split
 from cohjax.evaluation.negatives import generator
 from cohjax.evaluation.summary import Evaluation
 from cohjax.model import Model
@@ -18,14 +19,15 @@ from experiments import bundle
 from experiments.common import Corpora
 
 SHORTEST_PASSAGE, LONGEST_PASSAGE = 5, 15
+WITH_ENCODER = "full+encoder"
 
 
 def fit(system: str, documents: Sequence[Document], seed: int) -> Model:
-    """Train a kind, `general` (by that model's recipe) or `full without PART`."""
-    if system == "general":
-        return bundle.train_general(documents, seed)
+    """Train a kind, `full+encoder` (with the encoder `general`) or `full without PART`."""
+    if system == WITH_ENCODER:
+        return cohjax.train(documents, encoder="general", seed=seed)
     if system.startswith("full without "):
-        return bundle.train_without(documents, [system.removeprefix("full without ")], seed)
+        return cohjax.train(documents, without=[system.removeprefix("full without ")], seed=seed)
     return cohjax.train(documents, kind=system, seed=seed)
 
 
@@ -48,12 +50,8 @@ class Benchmark:
     @classmethod
     def folded(cls, name: str, documents: list[Document], folds: int) -> "Benchmark":
         """Cross-validation, on the same folds for every system and seed."""
-        labelled = list(zip(documents, assign_folds(documents, folds), strict=True))
-        splits = [
-            ([d for d, own in labelled if own != fold], [d for d, own in labelled if own == fold])
-            for fold in range(folds)
-        ]
-        return cls(f"{name}, {folds}-fold", splits)
+        held_out = held_out_indices(documents, assign_folds(documents, folds))
+        return cls(f"{name}, {folds}-fold", [split(documents, fold) for fold in held_out])
 
     def systems(self, system: str, seed: int = 0) -> list[Any]:
         """A system, trained on each split."""
@@ -80,7 +78,7 @@ class Benchmarks:
         corpora: The corpora.
         split: "dev" or "test". AIRPLANE has no dev split, so its train split is cross-validated.
         folds: The folds for that.
-        limit: Test on at most so many documents of NTSB and NIPS.
+        limit: Test on at most so many documents of NTSB and NIPS, and passages of prose.
     """
 
     corpora: Corpora
@@ -119,25 +117,28 @@ class Benchmarks:
         splits = [(train, self.corpora["airplane-test"])]
         return [Benchmark("AIRPLANE test", splits, self.corpora.permutations, ntsb.trained), ntsb]
 
-    def gum(self, genres: Collection[str] | None = None) -> list[Benchmark]:
-        """Each genre's passages, after training on the other genres."""
-        documents = self.corpora["gum-spacy"]
+    def prose(self, model: Model) -> Benchmark:
+        """Passages of all of GUM, or of the dev prose. Each has its genre in `fields`."""
+        genres: dict[str, list[Document]] = {}
         if self.split == "dev":
-            listing = (self.corpora.data / "gum/splits.md").read_text(encoding="utf-8")
-            tests = "".join(part for part in listing.split("\n## ") if part.startswith("test"))
-            reserved = set(re.findall(r"GUM_\w+", tests))
-            documents = [document for document in documents if document.id not in reserved]
-        benchmarks = []
-        for genre in sorted({_genre(document) for document in documents}):
-            if genres is None or genre in genres:
-                train = [d for d in documents if _genre(d) != genre]
-                test = [piece for d in documents if _genre(d) == genre for piece in passages(d)]
-                benchmarks.append(Benchmark(f"GUM {genre}", [(train, test)]))
-        return benchmarks
+            genres = {name: self.corpora.prose("prose-dev", name) for name in bundle.DEV_SOURCES}
+        else:
+            for document in cohjax.read(self.corpora.data / "gum/dep", reparse=True, syntax=False):
+                genres.setdefault(document.id.split("_")[1], []).append(document)
+        # Each genre is shuffled and spread over (0, 1), so any start has them all in proportion.
+        rng, spread = np.random.default_rng(0), []
+        for genre, documents in sorted(genres.items()):
+            pieces = [replace(p, fields={"genre": genre}) for d in documents for p in passages(d)]
+            spread += zip((rng.permutation(len(pieces)) + 0.5) / len(pieces), pieces, strict=True)
+        test = [piece for _, piece in sorted(spread, key=lambda pair: pair[0])[: self.limit]]
+        name = "Dev prose" if self.split == "dev" else "GUM"
+        return Benchmark(name, [([], test)], None, {("general", 0): [model]})
 
-
-def _genre(document: Document) -> str:
-    return document.id.split("_")[1]
+    def summeval(self, model: Model) -> Benchmark:
+        """Summaries, each with its `article` and its `rating` in `fields`."""
+        path = self.corpora.data / "summeval" / f"{self.split}.jsonl"
+        test = cohjax.read(path, carry=["article", "rating"], syntax=False)
+        return Benchmark(f"SummEval {self.split}", [([], test)], None, {("general", 0): [model]})
 
 
 def passages(document: Document) -> list[Document]:

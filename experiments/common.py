@@ -5,7 +5,7 @@ DATA is laid out as:
     airplane/train/, airplane/test/, and airplane/test-perm/ or test-permutations.json
     airplane/grids/train/, airplane/grids/test/
     ntsb/ and nips/, each with train.jsonl.gz, dev.jsonl.gz and test.jsonl.gz
-    gum/dep/*.conllu, gum/splits.md
+    gum/dep/*.conllu, gum/const/*.ptb
     prose/ and prose-dev/, each with a .jsonl.gz for each source, whose rows also have `starts`
     summeval/dev.jsonl, summeval/test.jsonl
 
@@ -75,10 +75,7 @@ class Corpora:
         cached = self.parsed and self.parsed / f"{name}.parsed"
         if cached and cached.exists():
             return cohjax.read(cached)
-        if corpus == "gum":
-            # A model meets spaCy's parses in use, so it learns from those and not the gold ones.
-            documents = cohjax.read(self.data / "gum/dep", reparse=True)
-        elif corpus == "airplane":
+        if corpus == "airplane":
             documents = cohjax.read(self.data / corpus / split)
         else:
             documents = cohjax.read(self.data / corpus / f"{split}.jsonl.gz")
@@ -106,12 +103,13 @@ def labels(metrics: Sequence[str]) -> list[str]:
 
 
 def figures(evaluation: Evaluation, metrics: Sequence[str]) -> list[str]:
-    """A cell for each metric. τ and discrimination come with their 95% intervals."""
+    """A cell for each metric. τ, discrimination, AUCs and correlations come with 95% intervals."""
     cells = []
     for name in metrics:
         if name not in evaluation.metrics:
             cells.append("-")
             continue
         value, low, high = (f"{number:{METRICS[name].style}}" for number in evaluation[name][:3])
-        cells.append(f"{value} ({low} to {high})" if name in ("tau", "discrimination") else value)
+        has_interval = name in ("tau", "discrimination") or METRICS[name].parts
+        cells.append(f"{value} ({low} to {high})" if has_interval else value)
     return cells

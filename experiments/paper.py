@@ -45,8 +45,8 @@ def mean_over_seeds(runs: Sequence[Evaluation]) -> Evaluation:
     """Each document's tallies summed over runs, so that intervals still resample documents."""
     return Evaluation(
         tuple(
-            replace(own[0], tallies={n: sum(d.tallies[n] for d in own) for n in own[0].tallies})
-            for own in zip(*(run.documents for run in runs), strict=True)
+            replace(same[0], tallies={n: sum(d.tallies[n] for d in same) for n in same[0].tallies})
+            for same in zip(*(run.documents for run in runs), strict=True)
         )
     )
 

@@ -3,8 +3,9 @@
     python -m experiments.results DATA --split test
 
 Every model has default settings. With `--split dev` no test document is used: AIRPLANE and its
-grids are cross-validated on their train splits, and GUM loses the documents of its test split.
-Intervals are 95% bootstrap intervals over documents, or over passages for GUM.
+grids are cross-validated on their train splits, and the dev prose stands in for GUM. A passage's
+foreign sentence or splice comes from another document of any genre. Intervals are 95% bootstrap
+intervals over documents, or over passages for prose.
 """
 
 import argparse
@@ -17,55 +18,77 @@ if __name__ == "__main__":
     configure_jax()  # Before anything imports JAX.
 
 import cohjax
+from cohjax.evaluation import DAMAGE_TASKS
 from cohjax.evaluation.summary import METRICS, Evaluation
 from cohjax.models.full import FullModel
 from cohjax.models.kinds import KINDS
-from experiments.benchmarks import Benchmark, Benchmarks
+from experiments.benchmarks import WITH_ENCODER, Benchmark, Benchmarks
 from experiments.common import Corpora, argument_parser, figures, labels, print_row, start_table
 
-SECTIONS = ("airplane", "aviation", "nips", "gum", "grids", "ablation", "decoders", "calibration")
+SECTIONS = (
+    *("airplane", "aviation", "damage", "nips", "general", "summeval", "grids"),
+    *("ablation", "decoders", "calibration"),
+)
 GRID_KINDS = tuple(kind for kind in KINDS if kind.endswith("-grid"))
 
 _MAIN = ("tau", "discrimination", "exact_match", "neighbours", "insertion", "blocks_3")
 _ORDERING = ("tau", "exact_match", "neighbours")
+_PROSE = ("tau", "discrimination", *DAMAGE_TASKS)
 
 
 class Results:
-    """A method for each section. Sections share their models and their evaluations."""
+    """A method for each section. Sections share their models, and run only the tasks they show."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         corpora = Corpora(arguments.data, arguments.parsed)
         self.benchmarks = Benchmarks(corpora, arguments.split, arguments.folds, arguments.documents)
-        self._measured: dict[tuple[Benchmark, str], Evaluation] = {}
+        self._measured: dict[tuple[Benchmark, str, frozenset[str]], Evaluation] = {}
 
     def airplane(self) -> None:
-        self._table("Trained on AIRPLANE train", [self.benchmarks.airplane], list(KINDS))
+        self._table("Trained on AIRPLANE train", [self.benchmarks.airplane], [*KINDS, WITH_ENCODER])
 
     def aviation(self) -> None:
         self._table("Trained on NTSB and AIRPLANE train", self._aviation, ["aviation", "ridge"])
 
-    def nips(self) -> None:
-        self._table("Trained on NIPS train", [self.benchmarks.nips], ["full", "ridge"])
+    def damage(self) -> None:
+        self._table("Intact against damaged texts", self._aviation[-1:], ["aviation"], DAMAGE_TASKS)
 
-    def gum(self) -> None:
-        genres, systems = self.benchmarks.gum(self.arguments.genres), ["general", "ridge"]
-        self._table("Trained on GUM's other genres", genres, systems)
-        for system in self._chosen(systems):
-            pooled = Evaluation.pooled(self._measure(genre, system) for genre in genres)
-            self._row("GUM, all of these", system, pooled)
+    def nips(self) -> None:
+        self._table(
+            "Trained on NIPS train", [self.benchmarks.nips], ["full", WITH_ENCODER, "ridge"]
+        )
+
+    def general(self) -> None:
+        start_table("Passages of prose", "Tested on", "Texts", "System", *labels(_PROSE))
+        for system in self._chosen(["general"]):
+            benchmark = self.benchmarks.prose(cohjax.load(self.arguments.general))
+            result = self._measure(benchmark, system, _PROSE)
+            for genre in sorted({document.fields["genre"] for document in result.documents}):
+                part = Evaluation(tuple(d for d in result.documents if d.fields["genre"] == genre))
+                _row(f"{benchmark.name}, {genre}", system, part, _PROSE)
+            _row(f"{benchmark.name}, all", system, result, _PROSE)
+
+    def summeval(self) -> None:
+        metrics = ("ratings", "word_count")
+        start_table("Readers' ratings", "Tested on", "Texts", "System", *labels(metrics))
+        for system in self._chosen(["general"]):
+            benchmark = self.benchmarks.summeval(cohjax.load(self.arguments.general))
+            result = benchmark.measure(system, ratings="rating", group="article")
+            _row(benchmark.name, system, result, metrics)
 
     def grids(self) -> None:
-        self._table("Trained on the published grids", [self.benchmarks.grids], GRID_KINDS)
+        grids = [self.benchmarks.grids]
+        self._table("Trained on the published grids", grids, GRID_KINDS, ["discrimination"])
 
     def ablation(self) -> None:
         benchmark = getattr(self.benchmarks, self.arguments.ablate_on)
         metrics = (*_ORDERING, "discrimination")
         start_table(f"Ablation: {benchmark.name}", "System", *labels(metrics), "Change in tau")
-        whole = self._measure(benchmark, "full")
+        whole = self._measure(benchmark, "full", metrics)
         print_row("`full`", *figures(whole, metrics), "-")
         for part in self.arguments.without:
-            result = benchmark.measure(f"full without {part}", tasks=("ordering", "discrimination"))
+            result = self._measure(benchmark, f"full without {part}", metrics)
             print_row(f"without {part}", *figures(result, metrics), _change(result, whole))
 
     def decoders(self) -> None:
@@ -75,7 +98,7 @@ class Results:
         for benchmark, system in self._decoded():
             best = benchmark.measure(system, tasks=["ordering"], decode="best")
             print_row(benchmark.name, f"`{system}`", "best", *figures(best, metrics), "-")
-            agreed = benchmark.measure(system, tasks=["ordering"], decode="consensus")
+            agreed = self._measure(benchmark, system, metrics)
             cells = (*figures(agreed, metrics), _change(agreed, best))
             print_row(benchmark.name, f"`{system}`", "consensus", *cells)
 
@@ -83,7 +106,7 @@ class Results:
         columns = ("Tested on", "System", "Claims", "Calibration error")
         start_table("Calibration", *columns, "Mean confidence: share right (claims), by bin")
         for benchmark, system in self._decoded():
-            result = self._measure(benchmark, system)
+            result = self._measure(benchmark, system, ["pair_calibration"])
             for claims in ("pair", "position"):
                 name = f"{claims}_calibration"
                 error = "{0:{3}} ({1:{3}} to {2:{3}})".format(
@@ -110,19 +133,31 @@ class Results:
     def _chosen(self, systems: Sequence[str]) -> list[str]:
         return [system for system in systems if system in (self.arguments.systems or systems)]
 
-    def _measure(self, benchmark: Benchmark, system: str) -> Evaluation:
-        if (benchmark, system) not in self._measured:
-            self._measured[benchmark, system] = benchmark.measure(system)
-        return self._measured[benchmark, system]
+    def _measure(self, benchmark: Benchmark, system: str, metrics: Sequence[str]) -> Evaluation:
+        """An evaluation that has these metrics: an earlier one, or one of only their tasks."""
+        tasks = frozenset(METRICS[name].task for name in metrics)
+        for (*measured, done), result in self._measured.items():
+            if measured == [benchmark, system] and tasks <= done:
+                return result
+        self._measured[benchmark, system, tasks] = benchmark.measure(system, tasks=sorted(tasks))
+        return self._measured[benchmark, system, tasks]
 
-    def _table(self, title: str, benchmarks: Sequence[Benchmark], systems: Sequence[str]) -> None:
-        start_table(title, "Tested on", "Texts", "System", *labels(_MAIN))
+    def _table(
+        self,
+        title: str,
+        benchmarks: Sequence[Benchmark],
+        systems: Sequence[str],
+        metrics: Sequence[str] = _MAIN,
+    ) -> None:
+        start_table(title, "Tested on", "Texts", "System", *labels(metrics))
         for benchmark in benchmarks:
             for system in self._chosen(systems):
-                self._row(benchmark.name, system, self._measure(benchmark, system))
+                _row(benchmark.name, system, self._measure(benchmark, system, metrics), metrics)
 
-    def _row(self, name: str, system: str, result: Evaluation) -> None:
-        print_row(name, f"{len(result.documents):,}", f"`{system}`", *figures(result, _MAIN))
+
+def _row(name: str, system: str, result: Evaluation, metrics: Sequence[str]) -> None:
+    shown = "full --encoder general" if system == WITH_ENCODER else system
+    print_row(name, f"{len(result.documents):,}", f"`{shown}`", *figures(result, metrics))
 
 
 def _change(result: Evaluation, base: Evaluation) -> str:
@@ -133,14 +168,14 @@ def _change(result: Evaluation, base: Evaluation) -> str:
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the tables."""
     parser = argument_parser(__doc__)
-    systems = [*KINDS, "aviation", "general"]
+    systems = [*KINDS, WITH_ENCODER, "aviation", "general"]
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--systems", nargs="+", choices=systems, help="only these rows")
     parser.add_argument("--folds", type=int, default=5, help="for AIRPLANE with --split dev")
-    parser.add_argument("--documents", type=int, help="test on only so many of NTSB and NIPS")
-    parser.add_argument("--genres", nargs="+", help="leave out only these of GUM")
-    parser.add_argument("--aviation", default="aviation", metavar="MODEL", help="a rebuilt one")
+    parser.add_argument("--documents", type=int, help="test on only so many of NTSB, NIPS, prose")
+    for name in ("aviation", "general"):
+        parser.add_argument(f"--{name}", default=name, metavar="MODEL", help="a rebuilt one")
     parser.add_argument("--ablate-on", choices=("airplane", "nips"), default="airplane")
     parser.add_argument(
         "--without", nargs="+", choices=FullModel.ablations, default=FullModel.ablations

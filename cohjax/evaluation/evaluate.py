@@ -108,7 +108,7 @@ def _about_the_model(
     model: Evaluable, trials: Trials, documents: Sequence[Document]
 ) -> Iterator[str]:
     if seen := [document for document in documents if model.domain.has_seen(document)]:
-        yield f"These flatter the model, as they are among the training texts: {trials.count(seen)}."
+        yield f"These flatter the model, being among the training texts: {trials.count(seen)}."
     if doubted := [document for document in documents if model.warnings(document)]:
         yield f"The model has doubts about {trials.count(doubted)}: {model.warnings(doubted[0])[0]}"
 

@@ -3,7 +3,9 @@
 sections:
   reference  find the best known orders and keep them; slow, untimed, and needed by `search`
   search     search quality, and its time against the Numba baseline
-  start-up   `cohjax order` as a whole process, against spaCy alone
+  commands   the main commands as whole processes, against spaCy alone
+  verbs      every verb, through the command and the library, cold and warm; slow
+  encoder    the encoder against PyTorch and ONNX Runtime, and `general` against length
   brown      the naive grid against the Brown Coherence Toolkit
   sweep      a Gibbs sweep against the Numba baseline
   lanes      held-out quality when a block of sentences moves at once
@@ -29,7 +31,9 @@ from experiments.benchmark import CACHE_FOLDER
 _SECTIONS = {
     "reference": "reference.run",
     "search": "search.run",
-    "start-up": "processes.start_up",
+    "commands": "commands.run",
+    "verbs": "commands.verbs",
+    "encoder": "encoder.run",
     "brown": "brown.run",
     "sweep": "sampling.sweeps",
     "lanes": "sampling.lanes",
@@ -38,6 +42,7 @@ _SECTIONS = {
     "training": "processes.training",
 }
 _KINDS = ("topic", "full")
+_MODELS, _INPUTS = ("aviation", "topic", "general"), ("small", "corpus", "long")
 
 
 def main() -> None:
@@ -80,12 +85,21 @@ def _options() -> argparse.Namespace:
     add("--kinds", nargs="+", choices=_KINDS, default=_KINDS)
     for name in (*_KINDS, "viterbi"):
         add(f"--{name}", type=Path, metavar="MODEL", help="by default, trained on AIRPLANE")
+    for name in ("aviation", "general"):
+        add(f"--{name}", default=name, metavar="MODEL", help="by default, the bundled one")
+    add("--peer", metavar="PYTHON", help="one that has torch, transformers, onnx and onnxruntime")
+    add("--previous", type=Path, metavar="FOLDER", help="a checkout of 0.1.0, to order a long text")
+    add("--pairs", type=int, default=96, help="of sentences, for the encoder and its peers")
+    add("--sentences", type=int, default=10, help="of a short text for `general`; ten make a long")
+    add("--verbs", nargs="+", metavar="VERB", help="only these in the section verbs")
+    add("--models", nargs="+", choices=_MODELS, default=_MODELS, help="for the section verbs")
+    add("--inputs", nargs="+", choices=_INPUTS, default=_INPUTS, help="for the section verbs")
     add("--brown", type=Path, metavar="FOLDER", help="the toolkit's bin64, with Train and Insert")
     add("--corpus", default="airplane-test", help="what to order: its first 100 documents")
     add("--documents", type=int, metavar="N", help="cut every corpus to this many, for a trial")
     add("--reference-effort", type=float, default=100, metavar="X")
     add("--baseline-seconds", type=float, default=150, help="for all its annealer's rungs")
-    add("--runs", type=int, default=3, help="of each whole process in start-up")
+    add("--runs", type=int, default=3, help="of each whole process in the section commands")
     add("--lengths", type=int, nargs=2, default=(2000, 150), metavar=("SCORE", "ORDER"))
     add("--parse-all", action="store_true", help="time the parsing of all NTSB, not of a sample")
     options = parser.parse_args()

@@ -1,6 +1,7 @@
 """What the sections share: options, documents, models and a folder to keep things in."""
 
 import argparse
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -62,6 +63,19 @@ class Bench:
         jax.clear_caches()
         for entry in (self.scratch / CACHE_FOLDER).glob("*"):
             entry.unlink()
+
+    def write_text(self, name: str, documents: list[Document]) -> Path:
+        """Save the sentences of some documents for a child process, without their parses."""
+        rows = ({"id": d.id, "sentences": [s.text for s in d.sentences]} for d in documents)
+        path = self.scratch / f"{name}.jsonl"
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    def long_text(self, count: int) -> Document:
+        """NTSB reports, joined and cut to this many sentences."""
+        sentences = (s for report in self.corpus("ntsb-dev", 500) for s in report.sentences)
+        joined = Document("long", tuple(sentences))
+        return joined.select(index % len(joined) for index in range(count))
 
     def write(self, name: str, documents: list[Document]) -> Path:
         """Save parsed documents for a child process."""

@@ -17,12 +17,20 @@ COHJAX = (sys.executable, "-m", "cohjax")
 COLUMNS = ("Measure", "Measured", "Ratio", "Target", "Met")
 _THREADS = ThreadPoolExecutor(CORES)
 
-# A child's peak memory starts from its parent's, so a small process stands between.
+# A child's peak memory starts from its parent's, so a small process stands between. On Linux
+# it adopts the workers that the child leaves behind, so that their CPU time counts.
 _LAUNCHER = """
-import json, resource, subprocess, sys, time
+import ctypes, json, os, resource, subprocess, sys, time
+if sys.platform == "linux":
+    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+wall = time.perf_counter() - start
+try:
+    while True:
+        os.wait()
+except ChildProcessError:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
 peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 print(json.dumps([status, wall, used.ru_utime + used.ru_stime, peak]))
 """
@@ -95,6 +103,13 @@ def row(
 def times(more: Cost, less: Cost) -> str:
     """The ratio of two costs."""
     return f"{more.wall / less.wall:.2f} ({more.cpu / less.cpu:.2f} in CPU time)"
+
+
+def ratio_row(measure: str, first: Cost, second: Cost, most: float = 0, least: float = 0) -> None:
+    """Print the ratio of two costs, with the bound that it should keep on the wall clock."""
+    ratio, target = first.wall / second.wall, f"at most {most:g}" if most else f"at least {least:g}"
+    met = ratio <= most if most else ratio >= least
+    row(measure, f"{first} against {second}", times(first, second), target, met)
 
 
 def _yes(met: bool) -> str:

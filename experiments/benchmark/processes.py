@@ -1,55 +1,17 @@
-"""Whole processes: start-up, ten times the documents, long documents and training on NTSB."""
+"""Whole processes: ten times the documents, long documents and training on NTSB."""
 
 import gzip
-import json
-import sys
 from itertools import islice
-from pathlib import Path
 
-from cohjax.text.document import Document
 from cohjax.text.limits import ORDERING, SCORING
-from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 from experiments.benchmark.bench import Bench
 from experiments.benchmark.measuring import COHJAX, Cost, child, row, seconds, times, typical
 
-# The floor leaves out the entity recogniser, as cohjax does.
-_SPACY = f"""
-import json, sys, spacy
-nlp = spacy.load({DEFAULT_PIPELINE!r}, exclude=["ner"])
-for path in sys.argv[1:]:
-    list(nlp.pipe((s for line in open(path) for s in json.loads(line)["sentences"]), batch_size=64))
-"""
 # One chunk of a stream, so that the smaller run already holds all that the larger ever does.
 _SCALE_DOCUMENTS = 256
 _FLAT = 1.2
 _QUICK_SECONDS = 10
 _PARSING_SAMPLE = 1000
-
-
-def start_up(bench: Bench) -> None:
-    """`cohjax order` from raw text, against spaCy alone."""
-    order, runs = (*COHJAX, "order", "-m", bench.model_file("topic")), bench.options.runs
-    many = _write_text(bench.scratch / "many.jsonl", bench.documents)
-    median = sorted(bench.documents, key=len)[len(bench.documents) // 2]
-    one = _write_text(bench.scratch / "one.jsonl", [median])
-    for path, what, floor, parsed, most in (
-        (many, f"{len(bench.documents)} documents", "loads spaCy and parses them", [many], 4),
-        (one, f"one document of {len(median)} sentences", "loads spaCy", [], 3.5),
-    ):
-        ours = typical(runs, *order, path)
-        theirs = typical(runs, sys.executable, "-c", _SPACY, *parsed)
-        row(
-            f"`cohjax order` on {what}, against a process that {floor} (without `ner`); "
-            f"warm cache, median of {runs}",
-            f"{ours} against {theirs}",
-            times(ours, theirs),
-            f"at most {most}",
-            ours.wall <= most * theirs.wall,
-        )
-    _, log = child(sys.executable, "-X", "importtime", "-m", "cohjax", "--help")
-    heavy = {line.rpartition("|")[2].strip() for line in log.splitlines()} & {"jax", "spacy"}
-    measured = f"{typical(runs, *COHJAX, '--help')}, loads {' and '.join(heavy) or 'neither'}"
-    row("`cohjax --help`", measured, target="loads neither spaCy nor JAX", met=not heavy)
 
 
 def scale(bench: Bench) -> None:
@@ -71,21 +33,15 @@ def scale(bench: Bench) -> None:
 
 def long_documents(bench: Bench) -> None:
     """The longest documents, made by joining NTSB reports, and those just beyond the limits."""
-    reports = bench.corpus("ntsb-dev", 500)
-    joined = Document("long", tuple(s for report in reports for s in report.sentences))
-
-    def first(count: int) -> Document:
-        return joined.select(index % len(joined) for index in range(count))
-
     for kind in bench.options.kinds:
         for verb, count in zip(("score", "order"), bench.options.lengths, strict=True):
-            path = bench.write("long", [first(count)])
+            path = bench.write("long", [bench.long_text(count)])
             cost, _ = child(*COHJAX, verb, path, "-m", bench.model_file(kind), "--json")
             measure = f"`cohjax {verb}`, `{kind}`, {count:,} parsed sentences, with compilation"
             row(measure, str(cost), target="under 4 GB", met=cost.memory < 4)
     model = bench.model_file(bench.options.kinds[0])
     for verb, limit in (("score", SCORING.sentences), ("order", ORDERING.sentences)):
-        path = _write_text(bench.scratch / "too-long.jsonl", [first(limit + 1)])
+        path = bench.write_text("too-long", [bench.long_text(limit + 1)])
         cost, message = child(*COHJAX, verb, path, "-m", model, status=1)
         row(
             f"`cohjax {verb}` refuses {limit + 1:,} sentences of raw text",
@@ -134,9 +90,3 @@ def _parsing_cost(bench: Bench, lines: list[bytes]) -> Cost:
     method = f", extrapolated by length from {len(sample):,} evenly spaced ones in {measured}"
     row(f"`cohjax parse` on {len(lines):,} NTSB documents", f"{cost}{method * (factor > 1)}")
     return cost
-
-
-def _write_text(path: Path, documents: list[Document]) -> Path:
-    rows = ({"id": d.id, "sentences": [s.text for s in d.sentences]} for d in documents)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path

@@ -70,7 +70,7 @@ def count_matches(
     """How many of the orders found score as well as the best known, within rounding."""
     rows = [np.vstack(pair) for pair in zip(found, known, strict=True)]
     scores = score_orders(model, documents, rows)
-    return sum(bool(own[0] >= own.max() - tolerance(own.max())) for own in scores)
+    return sum(bool(row[0] >= row.max() - tolerance(row.max())) for row in scores)
 
 
 def _is_provable(model: Estimator, document: Document) -> bool:

@@ -12,7 +12,16 @@ from cohjax.search.decoding import decode
 from cohjax.text.document import Document
 from experiments.benchmark import baseline, reference
 from experiments.benchmark.bench import Bench
-from experiments.benchmark.measuring import Cost, on_all_cores, row, seconds, timed, times, warmed
+from experiments.benchmark.measuring import (
+    Cost,
+    on_all_cores,
+    ratio_row,
+    row,
+    seconds,
+    timed,
+    times,
+    warmed,
+)
 
 # The baseline's steps for 10 sentences. They grow with the square of the length, as ours do.
 _FIRST_RUNG, _RUNG_FACTOR = 300, 1.5
@@ -26,7 +35,7 @@ def run(bench: Bench) -> None:
     for kind in bench.options.kinds:
         model, known = cohjax.load(bench.model_file(kind)), reference.best_known(bench, kind)
         cost, compiling, found = warmed(partial(decode, model.estimator, documents))
-        orders = [own.order for own in found]
+        orders = [each.order for each in found]
         matches = reference.count_matches(model.estimator, documents, orders, known)
         row(
             f"Search quality, `{kind}`, decoder `best`: documents with the best known score "
@@ -42,9 +51,7 @@ def run(bench: Bench) -> None:
             _score_speed(model.estimator, documents)
             _race(bench, model.estimator, known, cost, matches)
     if len(ordering) == 2:
-        full, topic = ordering["full"], ordering["topic"]
-        measured, met = f"{full} against {topic}", full.wall <= 2 * topic.wall
-        row("Ordering time, `full` against `topic`", measured, times(full, topic), "at most 2", met)
+        ratio_row("Ordering time, `full` against `topic`", ordering["full"], ordering["topic"], 2)
 
     short, optima = reference.optima(bench)
     viterbi = cohjax.load(bench.model_file("viterbi")).estimator

@@ -10,7 +10,9 @@ from cohjax import InputError, evaluate
 from cohjax.evaluation import ORDER_TASKS, negatives
 from cohjax.evaluation.cross_validation import assign_folds, cross_validate
 from cohjax.evaluation.permutations import Permutations
+from cohjax.evaluation.trials import Trials
 from cohjax.text.limits import Limit
+from tests.invented import reports
 
 
 def scores(model, document, orders):
@@ -211,3 +213,35 @@ def test_a_group_shares_a_fold_with_the_copies_of_its_texts(unseen):
     labels = assign_folds([*unseen, unseen[0]], 2, groups=list("aabbccb"))
     assert len({*labels[:4], labels[6]}) == len(set(labels[4:6])) == 1
     assert labels[0] != labels[4]
+
+
+def test_a_copy_in_another_case_shares_the_fold():
+    texts = [text[:3] for text in reports(6, seed=7)]
+    documents = Trials([*texts, *([s.upper() for s in text] for text in texts)]).documents
+    labels = assign_folds(documents, 3)
+    assert labels[:6] == labels[6:]
+
+
+def test_a_model_s_own_training_texts_are_named(grid_model, unseen):
+    def warnings(texts):
+        return " ".join(evaluate(grid_model, texts, tasks=["discrimination"]).warnings)
+
+    assert "among the training texts: 2 of 8 documents" in warnings([*unseen, *reports(2)])
+    assert "training texts:" not in warnings(unseen)
+
+
+def test_nothing_is_parsed_for_what_needs_no_syntax(grid_model, monkeypatch):
+    monkeypatch.setattr("cohjax.text.syntax.workers.get_parser", None)
+    assert evaluate(sorted, reports(2))["tau"].documents == 2
+    monkeypatch.setattr(cohjax.Model, "needs_syntax", False)
+    assert evaluate(grid_model, reports(2), tasks=["discrimination"]).outcomes() == (0, 40, 0)
+
+
+def test_only_search_errors_ask_for_the_best_order(grid_model, unseen, monkeypatch):
+    asked, order_all = [], cohjax.Model.order_all
+    monkeypatch.setattr(
+        cohjax.Model, "order_all", lambda *a, **k: asked.append(k["top"]) or order_all(*a, **k)
+    )
+    evaluate(grid_model, unseen[:1], tasks=["calibration"])
+    evaluate(grid_model, unseen[:1], tasks=["ordering", "calibration"], decode="best")
+    assert asked == [0, 1, 0]

@@ -2,14 +2,13 @@
 
 import gzip
 import json
-from dataclasses import replace
 
 import pytest
 
 import cohjax
 from cohjax.evaluation.metrics import share
 from cohjax.evaluation.summary import DocumentResult
-from experiments import bundle, paper, results
+from experiments import paper, results
 from experiments.benchmarks import Benchmarks, passages
 from experiments.common import Corpora
 from tests.invented import reports
@@ -36,11 +35,19 @@ def data(tmp_path_factory):
         for split in ("train", "dev", "test"):
             rows = [json.dumps({"sentences": next(texts)}) for _ in range(6)]
             write(f"{corpus}/{split}.jsonl.gz", "\n".join(rows))
-    write("gum/splits.md", "# Splits\n## dev\n* GUM_bio_0\n## test\n* GUM_bio_1\n## train\n")
-    ids = [f"GUM_{genre}_{number}" for genre in ("bio", "news") for number in range(4)]
-    (root / "parsed").mkdir()
-    gum = [replace(cohjax.parse(next(texts)), id=id) for id in ids]
-    cohjax.write_parsed(gum, root / "parsed/gum-spacy.parsed")
+    for id in (f"GUM_{genre}_{number}" for genre in ("bio", "news") for number in range(4)):
+        lines = [f"# newdoc id = {id}"]
+        for sentence in next(texts)[:5]:
+            lines.append(f"# text = {sentence}")
+            for at, word in enumerate(sentence.split(), 1):
+                lines.append(f"{at}\t{word}\t{word}\tX\tX\t_\t{at - 1}\tdep\t_\t_")
+            lines.append("")
+        write(f"gum/dep/{id}.conllu", "\n".join(lines) + "\n")
+    for name in ("onestop", "stack_exchange"):
+        rows = [json.dumps({"sentences": next(texts), "starts": [0]}) for _ in range(2)]
+        write(f"prose-dev/{name}.jsonl.gz", "\n".join(rows))
+    rated = [{"article": n % 2, "rating": n, "text": " ".join(next(texts))} for n in range(6)]
+    write("summeval/test.jsonl", "\n".join(map(json.dumps, rated)))
     return root
 
 
@@ -79,21 +86,28 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
     grid_model.save(tmp_path / "m")
     backwards = grid_model.with_parameters(-grid_model.parameters)
 
-    def train(documents, without=(), **_):
-        return backwards if "words" in without else grid_model
+    def train(documents, without=(), encoder=None, **_):
+        return backwards if "words" in without or encoder == "general" else grid_model
 
     monkeypatch.setattr(cohjax, "train", train)
-    systems = "full naive-grid aviation general ridge"
-    rows = run(results, f"--split test --systems {systems} --aviation {tmp_path / 'm'}")
+    systems = "full full+encoder naive-grid aviation general ridge"
+    files = f"--aviation {tmp_path / 'm'} --general {tmp_path / 'm'}"
+    rows = run(results, f"--split test --systems {systems} {files} --without syntax words")
     assert {(row[0], row[2]) for row in rows} >= {
         ("AIRPLANE test", "`full`"),
         ("NTSB test", "`aviation`"),
         ("NIPS test", "`ridge`"),
-        ("GUM, all of these", "`general`"),
+        ("NIPS test", "`full --encoder general`"),
+        ("GUM, news", "`general`"),
+        ("GUM, all", "`general`"),
+        ("SummEval test", "`general`"),
         ("Published grids, test", "`naive-grid`"),
         ("NTSB test", "consensus"),
         ("AIRPLANE test", "positions"),
     }
+    assert not any("-" in row for row in rows if row[0].startswith(("GUM", "SummEval")))
+    taus = {row[2]: float(row[3].split()[0]) for row in rows if row[0] == "NIPS test"}
+    assert taus["`full --encoder general`"] < taus["`full`"]
     ablations = {row[0]: row for row in rows if row[0].startswith("without ")}
     whole, worse = (float(ablations[f"without {n}"][1].split()[0]) for n in ("syntax", "words"))
     assert worse < whole
@@ -102,14 +116,32 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
     )
 
 
+def test_a_table_runs_only_the_tasks_that_it_shows(run, data, grid_model, tmp_path, monkeypatch):
+    grid_model.save(tmp_path / "m")
+    monkeypatch.setattr(cohjax.Model, "order_all", None)
+    _, row = run(results, f"--sections damage --aviation {tmp_path / 'm'}")
+    expected = grid_model.evaluate(cohjax.read(data / "ntsb/dev.jsonl.gz"), tasks=["splice"])
+    assert row[5].startswith(f"{expected['splice'].value:.3f} (")
+
+
+def test_a_sample_of_prose_is_seeded_and_takes_from_every_genre(data, grid_model):
+    def sample(limit):
+        ((_, test),) = Benchmarks(Corpora(data), "test", 2, limit).prose(grid_model).splits
+        return test
+
+    assert sample(4) == sample(None)[:4]
+    assert sorted(passage.fields["genre"] for passage in sample(4)) == ["bio"] * 2 + ["news"] * 2
+    assert not any(passage.has_syntax for passage in sample(None))
+
+
 def test_dev_data_has_no_test_document_and_no_split_overlaps(data, grid_model):
     corpora = Corpora(data, data / "parsed")
     dev = Benchmarks(corpora, "dev", folds=2)
     aviation = dev.aviation(grid_model, with_training=True)
-    for benchmark in (dev.airplane, dev.grids, dev.nips, *aviation, *dev.gum()):
+    for benchmark in (dev.airplane, dev.grids, dev.nips, *aviation, dev.prose(grid_model)):
         for train, test in benchmark.splits:
             assert not {d.id for d in train} & {d.id for d in test}
-            assert not any(d.id.startswith(("test", "GUM_bio_1")) for d in train + test)
+            assert not any(d.id.startswith(("test", "GUM")) for d in train + test)
     assert not any(name.endswith("-test") for name in corpora._loaded)
 
 
@@ -119,9 +151,3 @@ def test_passages_are_consecutive_and_of_five_to_fifteen_sentences(unseen):
     assert all(5 <= len(piece) <= 15 for piece in pieces)
     joined = [sentence.text for piece in pieces for sentence in piece.sentences]
     assert joined == [sentence.text for sentence in document.sentences][: max(len(joined), 96)]
-
-
-def test_bundle_writes_a_model_that_loads(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(bundle, "GENERAL_GOES_WITHOUT", ("topic", "network", "relaxed-grid"))
-    assert run(bundle, f"--models general --output {tmp_path}")[1][:2] == ["`general`", "8"]
-    assert cohjax.load(tmp_path / "general.cohjax").estimator.names == ("naive-grid",)
