@@ -54,7 +54,7 @@ def onnx_runtime(request: dict[str, Any]) -> Engine:
             FirstStates(request["model"], attn_implementation="eager"),
             tuple(torch.from_numpy(_padded([([2, 9, 3, 9, 3], 3), ([2, 9, 3], 3)]))),
             path.with_suffix(".partial"),
-            input_names=_INPUTS,
+            input_names=list(_INPUTS),
             dynamic_axes={name: {0: "batch", 1: "length"} for name in _INPUTS},
             dynamo=False,
         )
