@@ -14,7 +14,8 @@ from cohjax.inference import gibbs
 from cohjax.inference.chains import run_chains
 from cohjax.inference.corpus import Corpus, deal
 from cohjax.models.estimator import Training
-from cohjax.models.held_out import make_folds, ranking_loss
+from cohjax.models.folds import make_folds
+from cohjax.models.held_out import ranking_loss
 from cohjax.models.topic.counts import TopicCounts
 from cohjax.models.topic.estimator import INITIAL_TOPICS, Smoothing, TopicModel
 from cohjax.models.topic_corpus import TopicCorpus
