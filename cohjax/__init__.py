@@ -1,4 +1,4 @@
-"""Learn how a domain's texts hang together: score coherence, order sentences, find the breaks.
+"""Check how a text hangs together: find its breaks, score its coherence, order its sentences.
 
 Importing the package loads neither JAX nor spaCy. Each name is imported when it is first used.
 """
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from cohjax.features import transition_features as transition_features
     from cohjax.model import Model as Model, load as load
     from cohjax.ordering import OrderOptions as OrderOptions
+    from cohjax.report.check import Check as Check
     from cohjax.report.explanation import Explanation as Explanation
+    from cohjax.report.findings import Finding as Finding
     from cohjax.results import Candidate as Candidate, Ordering as Ordering, Score as Score
     from cohjax.scoring.scorer import Scorer as Scorer
     from cohjax.text.api import grid as grid, parse as parse
@@ -37,7 +39,9 @@ _MODULES = {
     "features": "transition_features",
     "model": "Model load",
     "ordering": "OrderOptions",
+    "report.check": "Check",
     "report.explanation": "Explanation",
+    "report.findings": "Finding",
     "results": "Candidate Ordering Score",
     "scoring.scorer": "Scorer",
     "text.document": "Document",

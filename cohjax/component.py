@@ -24,6 +24,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from cohjax.bundled import DEFAULT_MODEL
 from cohjax.errors import CohjaxError, InputError
 
 if TYPE_CHECKING:
@@ -136,11 +137,15 @@ class CoherenceComponent:
             doc._.coherence = score.coherence
             doc._.entity_grid = self.coherence_model.grid(score.document).columns()
             doc._.coherence_warnings = list(score.warnings)
-            if len(score.document) == 1:
-                doc._.coherence_warnings.append("One sentence has no order to judge.")
+            if score.reason:
+                doc._.coherence_warnings.append(score.reason)
 
 
-@Language.factory("cohjax", assigns=[f"doc._.{name}" for name in _ATTRIBUTES])
+@Language.factory(
+    "cohjax",
+    default_config={"model": DEFAULT_MODEL},
+    assigns=[f"doc._.{name}" for name in _ATTRIBUTES],
+)
 def make_component(nlp: Language, name: str, model: str) -> CoherenceComponent:
     """The factory that `nlp.add_pipe("cohjax", config={"model": ...})` calls."""
     return CoherenceComponent(model)

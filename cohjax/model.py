@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +20,13 @@ from cohjax.models import storage
 from cohjax.models.domain import NOT_ENGLISH, Domain
 from cohjax.models.estimator import Estimator, Features, Needs
 from cohjax.models.links.linker import Assessment, Linker, default_linker
-from cohjax.ordering import OrderOptions, constraints_for, to_ordering
+from cohjax.ordering import OrderOptions, constraints_for, join, split, to_ordering
+from cohjax.report.check import Check, check
 from cohjax.report.explanation import Explanation, explain
 from cohjax.report.insertion import Insertion, insert
+from cohjax.report.mending import mend
 from cohjax.report.topics import Topics, describe_topics
-from cohjax.results import Candidate, Ordering, Score
+from cohjax.results import ONE_SENTENCE, Candidate, Ordering, Score
 from cohjax.scoring.batching import one_scorer
 from cohjax.scoring.edits import score_edits
 from cohjax.scoring.orders import score_orders
@@ -31,12 +34,15 @@ from cohjax.scoring.padding import Size
 from cohjax.scoring.scorer import Scorer
 from cohjax.search.decoding import Decoder, check_provable, decode
 from cohjax.text.document import Document
+from cohjax.text.editing.movement import as_draft
+from cohjax.text.formats.source import attempt
 from cohjax.text.grid import Grid, build_grid
 from cohjax.text.language import looks_foreign
-from cohjax.text.limits import ORDERING, SCORING, Limit
-from cohjax.text.reading import Text, as_document, as_documents
+from cohjax.text.limits import SCORING
+from cohjax.text.reading import Text, TextFormat, as_document, as_documents
 
 OnError = Callable[[InputError], object] | None
+_Result = TypeVar("_Result")
 
 # A stream is worked through this many documents at a time, so that memory stays flat.
 _CHUNK = 256
@@ -47,7 +53,8 @@ _CHUNK = 256
 class Model:
     """A trained model. Get one from `cohjax.train` or `cohjax.load`.
 
-    A text is a string, a list of sentences, a spaCy `Doc` or a `Document`.
+    A text is a string, a list of sentences, a spaCy `Doc` or a `Document`. Where a call takes a
+    `format`, it reads a string as `"prose"`, as `"markdown"`, or as a sentence a line, `"lines"`.
 
     Attributes:
         kind: Its kind, such as `"topic"`.
@@ -87,7 +94,24 @@ class Model:
         """Whether scoring and ordering have to parse a text."""
         return Needs.SYNTAX in self.estimator.needs
 
-    def score(self, text: Text, *, order_fit: bool = False) -> Score:
+    def check(self, text: Text, *, format: TextFormat = "prose") -> Check:
+        """Find a text's off-topic, repeated and misplaced sentences, and its breaks.
+
+        Examples:
+            >>> text = "A storm hit the town. It tore the roofs off. A storm hit the town."
+            >>> finding = cohjax.load().check(text).findings[0]
+            >>> finding.kind, finding.sentence
+            ('repeat', 2)
+        """
+        return check(self, [self._document(text, format)])[0]
+
+    def check_all(
+        self, texts: Iterable[Text], *, on_error: OnError = None, format: TextFormat = "prose"
+    ) -> Iterator[Check]:
+        """`check` for many texts. As in `score_all`, each has one result, even if it is bad."""
+        return self._each(texts, format, on_error, lambda chunk: check(self, chunk), Check.failed)
+
+    def score(self, text: Text, *, order_fit: bool = False, format: TextFormat = "prose") -> Score:
         """How well a text hangs together. The option is that of `score_all`.
 
         Examples:
@@ -97,36 +121,41 @@ class Model:
             >>> model.score("It tore the roofs off. Whisk the eggs.").coherence > 0.5
             False
         """
-        return next(self.score_all([text], order_fit=order_fit))
+        return self._score([self._document(text, format)], order_fit)[0]
 
     def score_all(
-        self, texts: Iterable[Text], *, on_error: OnError = None, order_fit: bool = False
+        self,
+        texts: Iterable[Text],
+        *,
+        on_error: OnError = None,
+        order_fit: bool = False,
+        format: TextFormat = "prose",
     ) -> Iterator[Score]:
         """`score` for many texts, in batches and in constant memory.
 
+        Each text has one result, in order. One that is empty, missing or too long has no
+        `coherence`, and a `reason`.
+
         Args:
             texts: The texts.
-            on_error: Called with the error for a text that is bad, while the others go on.
+            on_error: Also called with the error for each such text.
             order_fit: Find `Score.order_fit` even where it costs more, as it does under `general`.
+            format: How to read a string.
         """
-        for documents in self._chunks(texts, SCORING, on_error):
-            for document, found in zip(documents, self.assess(documents), strict=True):
-                score, _, fit = found.evidence
-                if order_fit and fit is None:
-                    fit = score_edits(self.estimator, [document])[0].order_fit
-                warnings = self.warnings(document)
-                yield Score(document, found.coherence, score, warnings, found.links.tolist(), fit)
+        return self._each(
+            texts, format, on_error, lambda chunk: self._score(chunk, order_fit), Score.failed
+        )
 
     def assess(self, documents: Sequence[Document]) -> list[Assessment]:
         """All that `coherence` rests on: links, sections, and the odds of each fault."""
         linker = self.linker or default_linker()
         return linker.assess(self.estimator, self.temperature, documents) if documents else []
 
-    def order(self, text: Text, **options: Any) -> Ordering:
+    def order(self, text: Text, *, format: TextFormat = "prose", **options: Any) -> Ordering:
         """Put a text's sentences in order. The options are those of `OrderOptions`.
 
-        The same sentences and seed give the same text, in whatever order they arrive. In a draft,
-        headings stay in place and sentences stay within their paragraphs.
+        The same loose sentences and seed give the same text, in whatever order they arrive. In a
+        draft, which has headings or paragraphs, only the moves that `check` supports are made.
 
         Examples:
             >>> model = cohjax.load("aviation")
@@ -134,42 +163,47 @@ class Model:
             >>> model.order(loose).sentences
             ['The engine quit in cruise.', 'The pilot landed in a field.']
         """
-        return next(self.order_all([text], **options))
+        return next(self.order_all([text], format=format, **options))
 
     def order_all(
-        self, texts: Iterable[Text], *, on_error: OnError = None, **options: Any
+        self,
+        texts: Iterable[Text],
+        *,
+        on_error: OnError = None,
+        format: TextFormat = "prose",
+        **options: Any,
     ) -> Iterator[Ordering]:
         """`order` for many texts, in batches and in constant memory.
 
         Args:
             texts: The texts.
-            on_error: Called with the error for a text that is too long, or that the pins do not
-                fit, while the others go on.
+            on_error: Called with the error for a text that is bad, or that the pins do not fit.
+                That text has no result, and the others go on.
+            format: How to read a string.
             options: Those of `OrderOptions`.
         """
         chosen = OrderOptions(**options)
-        decoder = chosen.decode or self.decoder
 
-        def check(document: Document) -> None:
+        def prepare(document: Document) -> Document:
+            document = as_draft(document) if format == "markdown" else document
             limits = constraints_for(document, chosen)
-            if decoder == "exact":
-                check_provable(self.estimator, document, limits)
+            for part in split(document, limits, chosen) if chosen.rearranges(document) else ():
+                if (chosen.decode or self.decoder) == "exact":
+                    check_provable(self.estimator, *part)
+            return document
 
-        for documents in self._chunks(texts, ORDERING, on_error, check):
-            limits = [constraints_for(document, chosen) for document in documents]
-            results = decode(
-                self.estimator,
-                documents,
-                decoder=decoder,
-                temperature=self.temperature,
-                effort=chosen.effort,
-                seed=chosen.seed,
-                marginals=chosen.confidence,
-                top=chosen.top > 0,
-                constraints=limits,
-            )
-            for document, found, limit in zip(documents, results, limits, strict=True):
-                yield to_ordering(document, found, limit, chosen.top, self.warnings(document))
+        for chunk in self._chunks(texts, format, prepare):
+            documents = [each for each in chunk if isinstance(each, Document)]
+            loose = [document for document in documents if chosen.rearranges(document)]
+            drafts = [document for document in documents if not chosen.rearranges(document)]
+            searched, mended = self._search(loose, chosen), iter(mend(self, drafts, chosen))
+            for each in chunk:
+                if isinstance(each, Document):
+                    yield next(searched if chosen.rearranges(each) else mended)
+                elif on_error is None:
+                    raise each
+                else:
+                    on_error(each)
 
     def rank(self, text: Text, orders: Iterable[Sequence[int]]) -> list[Candidate]:
         """Candidate orders of one text with their scores, best first.
@@ -189,13 +223,13 @@ class Model:
         candidates = map(Candidate, rows.tolist(), scores.tolist())
         return sorted(candidates, key=lambda candidate: -candidate.score)
 
-    def insert(self, text: Text, sentence: str) -> Insertion:
+    def insert(self, text: Text, sentence: str, *, format: TextFormat = "prose") -> Insertion:
         """Rank the places in a text for a new sentence."""
-        return insert(self, text, sentence)
+        return insert(self, self._document(text, format), sentence)
 
-    def explain(self, text: Text) -> Explanation:
+    def explain(self, text: Text, *, format: TextFormat = "prose") -> Explanation:
         """Show where a text breaks, and which moves would mend it."""
-        return explain(self, text)
+        return explain(self, self._document(text, format))
 
     def topics(self) -> Topics:
         """What the model learned: each topic's words, position and successors."""
@@ -238,7 +272,7 @@ class Model:
             >>> jax.vmap(lambda scorer: scorer.log_score(scorer.given_order))(scorers).shape
             (2,)
         """
-        if not (documents := list(self._documents(texts, SCORING))):
+        if not (documents := list(self._documents(texts))):
             raise InputError("There are no texts to stack.")
         size = Size.union(*map(self.estimator.size, documents))
         each = [one_scorer(self.estimator, document, size) for document in documents]
@@ -262,38 +296,84 @@ class Model:
         """A copy of the model with another estimator of the same kind."""
         return replace(self, estimator=estimator)
 
-    def _document(self, text: Text) -> Document:
-        return next(self._documents([text], SCORING))
+    def _score(self, documents: Sequence[Document], order_fit: bool) -> list[Score]:
+        scores = []
+        for document, found in zip(documents, self.assess(documents), strict=True):
+            score, _, fit = found.evidence
+            if order_fit and fit is None:
+                fit = score_edits(self.estimator, [document])[0].order_fit
+            warnings, links = self.warnings(document), found.links.tolist()
+            reason = ONE_SENTENCE if found.coherence is None else None
+            scores.append(Score(document, found.coherence, score, warnings, links, fit, reason))
+        return scores
+
+    def _search(self, documents: Sequence[Document], options: OrderOptions) -> Iterator[Ordering]:
+        limits = [constraints_for(document, options) for document in documents]
+        parts = [split(*pair, options) for pair in zip(documents, limits, strict=True)]
+        results = decode(
+            self.estimator,
+            [part.document for of_one in parts for part in of_one],
+            decoder=options.decode or self.decoder,
+            temperature=self.temperature,
+            effort=options.effort,
+            seed=options.seed,
+            marginals=options.confidence,
+            top=options.top > 0,
+            constraints=[part.limits for of_one in parts for part in of_one],
+        )
+        remaining = iter(results)
+        for document, limit, of_one in zip(documents, limits, parts, strict=True):
+            found = join([next(remaining) for _ in of_one])
+            yield to_ordering(document, found, limit, options.top, self.warnings(document))
+
+    def _document(self, text: Text, format: TextFormat = "prose") -> Document:
+        return next(self._documents([text], format))
 
     def _documents(
-        self, texts: Iterable[Text], limit: Limit, on_error: OnError = None
+        self, texts: Iterable[Text], format: TextFormat = "prose", on_error: OnError = None
     ) -> Iterator[Document]:
+        syntax = self.needs_syntax
         return as_documents(
-            texts, self.pipeline, limit=limit, on_error=on_error, syntax=self.needs_syntax
+            texts, self.pipeline, format=format, limit=SCORING, on_error=on_error, syntax=syntax
         )
+
+    def _each(
+        self,
+        texts: Iterable[Text],
+        format: TextFormat,
+        on_error: OnError,
+        work: Callable[[list[Document]], list[_Result]],
+        failed: Callable[[Document, str], _Result],
+    ) -> Iterator[_Result]:
+        """One result for each text: what `work` gives for a good one, and `failed` for another."""
+        indices = count()
+        for chunk in self._chunks(texts, format):
+            results = iter(work([each for each in chunk if isinstance(each, Document)]))
+            for each, index in zip(chunk, indices, strict=False):
+                if isinstance(each, Document):
+                    yield next(results)
+                    continue
+                if on_error is not None:
+                    on_error(each)
+                yield failed(Document(str(index), ()), str(each))
 
     def _chunks(
         self,
         texts: Iterable[Text],
-        limit: Limit,
-        on_error: OnError,
-        check: Callable[[Document], None] = lambda document: None,
-    ) -> Iterator[list[Document]]:
-        chunk: list[Document] = []
+        format: TextFormat,
+        prepare: Callable[[Document], Document] = lambda document: document,
+    ) -> Iterator[list[Document | InputError]]:
+        """The documents, with an error in the place of each bad one."""
+        chunk: list[Document | InputError] = []
+        documents = self._documents(texts, format, chunk.append)
         try:
-            for document in self._documents(texts, limit, on_error):
-                try:
-                    check(document)
-                    chunk.append(document)
-                except InputError as error:
-                    if on_error is None:
-                        raise
-                    on_error(error)
-                if len(chunk) == _CHUNK:
-                    yield chunk
-                    chunk = []
+            for document in documents:
+                chunk.append(attempt(prepare, document))
+                if len(chunk) >= _CHUNK:
+                    yield chunk.copy()
+                    chunk.clear()
         except InputError:
-            # The texts before a bad one still get their results.
+            # The source of the texts has failed. Those before that still get their results.
             yield chunk
             raise
         yield chunk

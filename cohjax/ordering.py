@@ -4,18 +4,27 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from cohjax.errors import InputError, check_seed
 from cohjax.results import Candidate, Ordering
 from cohjax.scoring.orders import tolerance
+from cohjax.search.consensus import Marginals
 from cohjax.search.decoding import Decoder, Found
 from cohjax.search.layout import Constraints
 from cohjax.search.objective import KEPT
 from cohjax.text.document import Document
-from cohjax.text.editing.movement import paragraph_groups, paragraphs, sentence_groups, units
+from cohjax.text.editing.movement import (
+    is_draft,
+    paragraph_groups,
+    paragraphs,
+    sentence_groups,
+    units,
+)
+from cohjax.text.layout import sections
+from cohjax.text.limits import ORDERING
 
 Unit = Literal["sentence", "paragraph"]
 
@@ -37,6 +46,9 @@ class OrderOptions:
         unit: `"paragraph"` orders whole paragraphs, each section's among themselves.
         across_paragraphs: Let sentences leave their paragraphs, numbered steps and sections.
             Captions and quotations of several sentences then stay where they are.
+        rearrange: True searches every order that the layout allows. False makes only the moves
+            that `check` supports. By default a draft gets the second, unless `top`, `confidence`,
+            `unit`, `across_paragraphs` or a pin that moves a sentence asks for the first.
     """
 
     decode: Decoder | None = None
@@ -47,6 +59,7 @@ class OrderOptions:
     pins: Mapping[int, int] = field(default_factory=dict)
     unit: Unit = "sentence"
     across_paragraphs: bool = False
+    rearrange: bool | None = None
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -62,6 +75,18 @@ class OrderOptions:
             raise InputError(f"Ask for at most {KEPT} of the best orders, not {self.top}.")
         if self.unit == "paragraph" and (self.pins or self.across_paragraphs):
             raise InputError("Paragraphs move whole, so their sentences cannot be pinned or freed.")
+
+    def rearranges(self, document: Document) -> bool:
+        """Whether every order of a document is searched, and not only its findings mended."""
+        count = len(document)
+        needs_search = bool(self.top or self.confidence or self.across_paragraphs)
+        needs_search |= self.unit == "paragraph"
+        needs_search |= any((index - at) % count for index, at in self.pins.items())
+        if self.rearrange is False and needs_search:
+            raise _refusal(document, "these options need a full search, so drop `rearrange=False`")
+        if self.rearrange is None:
+            return needs_search or not is_draft(document)
+        return self.rearrange
 
 
 def constraints_for(document: Document, options: OrderOptions) -> Constraints:
@@ -132,6 +157,60 @@ def _divided_groups(pins: Mapping[int, int], groups: Sequence[int]) -> set[int]:
 
 def _refusal(document: Document, cause: str) -> InputError:
     return InputError(f"{document.source or document.id}: {cause}.")
+
+
+class Part(NamedTuple):
+    """Sentences that are searched together, and the limits on their order."""
+
+    document: Document
+    limits: Constraints
+
+
+def split(document: Document, limits: Constraints, options: OrderOptions) -> list[Part]:
+    """A document whole, or section by section if it is too long to search at once.
+
+    A section that is still too long is cut between paragraphs.
+    """
+    count, place = len(document), document.source or f"text {document.id}"
+    if count <= ORDERING.sentences:
+        return [Part(document, limits)]
+    together = [[i for item in group for i in limits.items[item]] for group in limits.groups]
+    together += map(list, limits.pins.items())
+    crossed = {at for indices in together for at in range(min(indices) + 1, max(indices) + 1)}
+    starts = {section.sentences.start for section in sections(document)}
+    bounds = [0]
+    for start, stop in pairwise(at for at in range(count + 1) if at not in crossed):
+        ORDERING.check_count(stop - start, place)
+        if start and (start in starts or stop - bounds[-1] > ORDERING.sentences):
+            bounds.append(start)
+    if options.top:
+        raise _refusal(document, "it is ordered section by section, so it has no `top=` orders")
+    parts = []
+    for start, stop in pairwise([*bounds, count]):
+        inside = [n for n, item in enumerate(limits.items) if start <= item[0] < stop]
+        items = [[index - start for index in limits.items[n]] for n in inside]
+        pins = {i - start: at - start for i, at in limits.pins.items() if start <= i < stop}
+        ranks = [limits.ranks[n] for n in inside] or [0]
+        restricted = Constraints(items or [[pins.popitem()[0]]], ranks, pins)
+        parts.append(Part(document.select(range(start, stop)), restricted))
+    return parts
+
+
+def join(parts: Sequence[Found]) -> Found:
+    """What the searches of a document's parts found, whose scores add up."""
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(part.order) for part in parts)])
+    order = np.concatenate([part.order + at for part, at in zip(parts, starts, strict=False)])
+    marginals = None
+    if all(part.marginals for part in parts):
+        before = np.triu(np.ones((len(order), len(order)), np.float32), 1)
+        marginals = Marginals(before, np.zeros_like(before), np.zeros_like(before))
+        for part, (start, stop) in zip(parts, pairwise(starts), strict=True):
+            for whole, table in zip(marginals, part.marginals or (), strict=True):
+                whole[start:stop, start:stop] = table
+    score, given = sum(p.score for p in parts), sum(p.given_score for p in parts)
+    return Found(order, score, given, order[None], np.array([score]), marginals)
 
 
 def to_ordering(

@@ -1,14 +1,17 @@
 """What scoring and ordering return."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
 
 from cohjax.render import html
+from cohjax.render.strings import from_one
 from cohjax.text.document import Document
 from cohjax.text.editing.layout import render
+
+ONE_SENTENCE = "One sentence has no order to judge."
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,22 @@ class Score:
             precedes it. After a heading it is 1.
         order_fit: The share of small edits (one sentence moved up to three places) that the text
             beats. None for one sentence, and under `general` unless it was asked for.
+        reason: Why there is no coherence, if there is none. A text that could not be read has a
+            document without sentences, and no score.
     """
 
     document: Document = field(repr=False)
     coherence: float | None
-    score: float
+    score: float | None
     warnings: tuple[str, ...] = ()
     links: list[float] = field(default_factory=list, repr=False)
     order_fit: float | None = field(default=None, repr=False)
+    reason: str | None = None
+
+    @classmethod
+    def failed(cls, document: Document, reason: str) -> Self:
+        """The result for a text that could not be read."""
+        return cls(document, None, None, reason=reason)
 
     @property
     def id(self) -> str:
@@ -49,6 +60,17 @@ class Score:
             "links": self.links,
             "score": self.score,
             "warnings": list(self.warnings),
+            "reason": self.reason,
+        }
+
+    def to_row(self) -> dict[str, Any]:
+        """One flat row for a table, with the columns of `cohjax score --csv`."""
+        return {
+            "id": self.id,
+            "sentences": len(self.document),
+            "coherence": self.coherence,
+            "warnings": " ".join(self.warnings),
+            "reason": self.reason,
         }
 
     def _repr_html_(self) -> str:
@@ -77,6 +99,7 @@ class Ordering:
         precedence: The probability that one sentence (row) belongs before another (column), by
             their indices in the input. Like `confidence`, it is None unless orders were sampled.
         warnings: Reasons not to trust the order.
+        rearranged: False for a draft in which only the moves that `check` supports were tried.
     """
 
     document: Document = field(repr=False)
@@ -88,6 +111,7 @@ class Ordering:
     confidence: list[float] | None = field(default=None, repr=False)
     precedence: Float[np.ndarray, "sentences sentences"] | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = ()
+    rearranged: bool = field(default=True, repr=False)
 
     @property
     def id(self) -> str:
@@ -103,6 +127,20 @@ class Ordering:
     def text(self) -> str:
         """The whole text in the new order, with its headings and layout."""
         return render(self.document, self.order)
+
+    def to_row(self) -> dict[str, Any]:
+        """One flat row, with the columns of `cohjax order --csv`. Its orders count from 1."""
+        row = {
+            "id": self.id,
+            "order": from_one(self.order),
+            "text": self.text.strip(),
+            "improves": self.improves,
+        }
+        if self.confidence is not None:
+            row["confidence"] = " ".join(f"{each:.2f}" for each in self.confidence)
+        if self.best:
+            row["best"] = " | ".join(from_one(candidate.order) for candidate in self.best)
+        return row | {"warnings": " ".join(self.warnings)}
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that `cohjax order --json` prints."""

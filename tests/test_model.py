@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import cohjax
@@ -53,11 +54,11 @@ def test_the_edits_are_every_move_of_up_to_three_places():
     assert sorted(map(tuple, moved_orders(7, distinct_moves(7)).tolist())) == sorted(expected)
 
 
-def test_coherence_falls_as_sentences_are_displaced_in_short_texts(model, unseen):
+def test_order_fit_falls_as_sentences_are_displaced_in_short_texts(model, unseen):
     rng = np.random.default_rng(0)
     means = [
         np.mean(
-            [s.coherence for s in model.score_all(displaced(d, moves, rng) for d in unseen * 3)]
+            [s.order_fit for s in model.score_all(displaced(d, moves, rng) for d in unseen * 3)]
         )
         for moves in (0, 1, 3, 12)
     ]
@@ -66,7 +67,7 @@ def test_coherence_falls_as_sentences_are_displaced_in_short_texts(model, unseen
 
 
 @pytest.mark.parametrize("length", [60, 200])
-def test_coherence_falls_as_sentences_are_displaced_in_long_texts(length):
+def test_order_fit_falls_as_sentences_are_displaced_in_long_texts(length):
     # Each sentence takes up the noun that the one before it brought in.
     def chain(count):
         return plain.document_of(
@@ -78,7 +79,7 @@ def test_coherence_falls_as_sentences_are_displaced_in_long_texts(length):
         np.random.default_rng(0),
     )
     texts = [displaced(chain(length), int(share * length), rng) for share in (0, 0.05, 0.2, 1)]
-    values = [result.coherence for result in model.score_all(texts)]
+    values = [result.order_fit for result in model.score_all(texts)]
     assert values[0] == 1
     assert (np.diff(values) < 0).all()
 
@@ -87,7 +88,7 @@ def test_a_draft_keeps_its_headings_and_paragraphs(model):
     draft = model.parse(DRAFT)
     allowed = itertools.product(*map(itertools.permutations, ([0, 1, 2], [3, 4], [5, 6])))
     worst = model.rank(draft, [sum(parts, ()) for parts in allowed])[-1].order
-    result = model.order(render(draft, worst))
+    result = model.order(render(draft, worst), rearrange=True)
     assert [sorted(result.order[a:b]) for a, b in ((0, 3), (3, 5), (5, 7))] == [
         [0, 1, 2],
         [3, 4],
@@ -96,7 +97,7 @@ def test_a_draft_keeps_its_headings_and_paragraphs(model):
     assert result.improves
     assert result.text.startswith("History\n\n")
     assert "\n\nFindings\n\n" in result.text
-    again = model.order(result.text)
+    again = model.order(result.text, rearrange=True)
     assert not again.improves
     assert again.text == result.text
 
@@ -155,9 +156,9 @@ def test_a_text_that_is_too_long_loses_no_other(model, unseen):
 def test_raw_text_that_is_too_long_is_refused_before_spacy_loads(model, unseen):
     model, errors = replace(model, pipeline="no_such_pipeline"), []
     sentences = [f"Engine {number} quit." for number in range(2049)]
-    texts = [sentences[:161], unseen[0], " ".join(sentences[:161])]
+    texts = [sentences, unseen[0], " ".join(sentences)]
     assert len(list(model.order_all(texts, on_error=errors.append))) == 1
-    assert "0: 161 sentences" in str(errors[0]) and "2: 161 sentences" in str(errors[1])
+    assert all("2,049 sentences" in str(error) for error in errors) and len(errors) == 2
     calls = [model.score, model.explain, model.scorer, lambda text: model.rank(text, [])]
     calls += [lambda text: model.insert(text, "It quit.")]
     calls += [lambda text: cohjax.train([text], pipeline=model.pipeline)]
@@ -226,11 +227,47 @@ def test_importing_is_light_and_scoring_needs_no_spacy():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_texts_before_a_bad_one_get_their_results(model, unseen):
-    results = model.score_all([unseen[0], unseen[1], 42])
-    assert [next(results).document, next(results).document] == unseen[:2]
-    with pytest.raises(cohjax.InputError, match="text 2"):
-        next(results)
+@pytest.mark.parametrize("bad", ["", None, float("nan"), 42])
+def test_a_bad_text_loses_no_other(model, unseen, bad):
+    texts, errors = [unseen[0], bad, "It quit.", unseen[1]], []
+    for call in (model.score_all, model.check_all):
+        for options in ({}, {"on_error": errors.append}):
+            rows = pd.DataFrame(result.to_row() for result in call(texts, **options))
+            assert rows["coherence"].isna().tolist() == [False, True, True, False]
+            assert (rows["reason"].isna() == rows["coherence"].notna()).all()
+            assert rows["id"][1] == "1"
+    assert len(list(model.order_all(texts, on_error=errors.append))) == len(errors) == 3
+    results = model.order_all(texts)
+    assert next(results).document == unseen[0]
+    for call in (lambda: next(results), lambda: model.score(bad)):
+        with pytest.raises(cohjax.InputError, match=r"text \d"):
+            call()
+
+
+def test_a_table_is_not_taken_for_its_column_names(model):
+    table = pd.DataFrame({"text": ["The engine quit. The pilot landed.", None]})
+    assert len(list(model.score_all(table["text"]))) == 2
+    for call, text in [(model.score, table), (model.score, table["text"]), (model.check, table)]:
+        with pytest.raises(cohjax.InputError, match="not one text"):
+            call(text)
+    with pytest.raises(cohjax.InputError, match="Pass one column"):
+        list(model.score_all(table))
+
+
+def test_a_long_draft_is_rearranged_section_by_section(model, unseen):
+    section = "# Report\n\n" + " ".join(s.text for s in unseen[0].sentences[::-1]) + "\n\n"
+    size, copies = len(unseen[0]), 160 // len(unseen[0]) + 1
+    one = model.order(section, rearrange=True, decode="best").order
+    result = model.order(section * copies, decode="best", confidence=True)
+    assert result.order == [start * size + index for start in range(copies) for index in one]
+    assert result.precedence[0, -1] == 1 and len(result.confidence) == size * copies
+
+
+def test_the_default_model_needs_no_parser():
+    model = replace(cohjax.load(), pipeline="no_such_pipeline")
+    text = ["A storm hit the town.", "It tore the roofs off."]
+    assert len(model.insert(text[:1], text[1]).places) == len(model.rank(text, [[0, 1], [1, 0]]))
+    assert model.check(text).coherence == model.score(text).coherence
 
 
 def test_a_corpus_without_entities_keeps_a_usable_temperature():

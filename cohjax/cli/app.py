@@ -1,20 +1,62 @@
 """The subcommands, and what they all do on the way in and out."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from cohjax import __version__
-from cohjax.cli.commands import evaluate, explain, grid, order, parse, rank, score, topics, train
+from cohjax.cli.commands import (
+    check,
+    evaluate,
+    explain,
+    grid,
+    order,
+    parse,
+    rank,
+    score,
+    topics,
+    train,
+)
 from cohjax.cli.job import Job
 from cohjax.cli.runtime import Cluster
-from cohjax.cli.terminal import say
+from cohjax.cli.terminal import say, with_flags
 from cohjax.errors import CohjaxError
 
+_PLACEHOLDERS = {"path": "FILE", "int": "N", "float": "X", "str": "TEXT", "bool": "", "list": ""}
+
+
+def _placeholder(describe: Callable[..., str | None], ctx: Any) -> str | None:
+    shown = describe(ctx=ctx)
+    match = re.fullmatch(rf"<({'|'.join(_PLACEHOLDERS)})\b.*>", shown or "")
+    return _PLACEHOLDERS[match[1]] if match else shown
+
+
+class _PlainHelp:
+    """Help that names what an option takes, where a recent Typer would show its Python type."""
+
+    def format_help(self: Any, ctx: Any, formatter: Any) -> None:
+        for param in self.get_params(ctx):
+            if describe := getattr(param, "display_type_rich", None):
+                param.display_type_rich = partial(_placeholder, describe)
+        super().format_help(ctx, formatter)  # type: ignore[misc]
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
@@ -34,21 +76,21 @@ def _cohjax(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Learn how a domain's texts hang together: score coherence, order sentences, find the breaks.
+    """Check how a text hangs together: find its breaks, score it, order its sentences.
 
-    Try a bundled model: `aviation` for accident reports, or `general` to score any English prose.
+    The bundled model `general` reads any English prose, with no training:
 
     ```
-    cohjax order shuffled.txt -m aviation
-    cohjax explain draft.md -m general
+    cohjax check docs/
+    cohjax explain draft.md --html draft.html
+    cohjax score answers.csv --csv
     ```
 
-    A model does best on texts like those it learned from. A hundred are enough to start:
+    To order sentences, a model does best on texts like those it learned from. A hundred are enough:
 
     ```
     cohjax train reports/ -o reports.cohjax
-    cohjax evaluate other-reports/ -m reports.cohjax
-    cohjax score drafts/ -m reports.cohjax --csv
+    cohjax order shuffled.txt -m reports.cohjax
     ```
 
     An input is a file, a folder, or `-`. A text file is one document; JSON Lines and CSV hold one
@@ -77,7 +119,7 @@ def _register(command: Callable[..., None], panel: str, *, distributes: bool = F
         except BrokenPipeError:
             raise typer.Exit(141) from None
         except (CohjaxError, OSError) as error:
-            say(f"Error: {error}")
+            say(f"Error: {with_flags(error)}")
             raise typer.Exit(1) from None
         except KeyboardInterrupt:
             say("Interrupted.")
@@ -88,9 +130,11 @@ def _register(command: Callable[..., None], panel: str, *, distributes: bool = F
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    app.command(command.__name__, help=inspect.getdoc(command), rich_help_panel=panel)(run)
+    help = inspect.getdoc(command)
+    app.command(command.__name__, cls=_Command, help=help, rich_help_panel=panel)(run)
 
 
+_register(check.check, "Use a model")
 _register(score.score, "Use a model", distributes=True)
 _register(order.order, "Use a model", distributes=True)
 _register(explain.explain, "Use a model")

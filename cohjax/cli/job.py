@@ -1,28 +1,31 @@
 """One run of a command: what it reads, what it may write, and what went wrong."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
 from cohjax.bundled import DEFAULT_MODEL, find_model
 from cohjax.cli.options import Reading
-from cohjax.cli.terminal import counted, say
+from cohjax.cli.terminal import counted, say, with_flags
 from cohjax.cli.writing import Writer, check_writable, open_writer
 from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.limits import Limit
+from cohjax.text.limits import SCORING, Limit
 
 if TYPE_CHECKING:
     from cohjax.model import Model
 
 Paths = Sequence[str | Path | None]
+_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -50,7 +53,7 @@ class Job:
     def fail(self, error: object) -> None:
         """Report a bad document. The job goes on, and its exit status will say so."""
         self.failures += 1
-        self.say(f"Error: {error}")
+        self.say(f"Error: {with_flags(error)}")
 
     def check_outputs(self, outputs: Paths, inputs: Paths) -> None:
         """Refuse, before any work, outputs that cannot be written or that would replace inputs."""
@@ -103,6 +106,7 @@ class Job:
         *,
         limit: Limit | None = None,
         syntax: bool = True,
+        on_error: Callable[[InputError], object] | None = None,
     ) -> Iterator[Document]:
         """Stream the good documents, report the bad ones, and then say how much was read."""
         from cohjax.text.reading import stream
@@ -110,12 +114,47 @@ class Job:
 
         options = reading.arguments(pipeline or DEFAULT_PIPELINE)
         documents = sentences = 0
-        for document in stream(*inputs, limit=limit, syntax=syntax, on_error=self.fail, **options):
+        on_error = on_error or self.fail
+        for document in stream(*inputs, limit=limit, syntax=syntax, on_error=on_error, **options):
             documents, sentences = documents + 1, sentences + len(document)
             yield document
-        if not documents:
+        if not documents and self.failures:
             raise typer.Exit(1)  # Each cause has been reported. An existing output stays as it is.
         self.say(f"Read {counted(documents, 'document')}, {counted(sentences, 'sentence')}{label}")
+
+    def each_row(
+        self,
+        inputs: Sequence[str],
+        reading: Reading,
+        model: "Model",
+        work: Callable[[Iterator[Document]], Iterator[_Result]],
+        failed: Callable[[Document, str], _Result],
+        *,
+        allow_empty: bool = False,
+    ) -> Iterator[_Result]:
+        """One result for each input row, in order: from `work`, or from `failed` if it is bad."""
+        # None holds the place of a document whose result is still to come.
+        queue: deque[_Result | None] = deque()
+
+        def keep(error: InputError) -> None:
+            place, _, cause = str(error).partition(": ")
+            if not (allow_empty and cause.startswith(("it has no sentences", "it is empty"))):
+                self.fail(error)
+            id, fields = getattr(error, "id", place), getattr(error, "fields", {})
+            queue.append(failed(Document(id, (), source=place, fields=fields), with_flags(error)))
+
+        def documents() -> Iterator[Document]:
+            syntax = model.needs_syntax
+            for document in self.read(
+                inputs, reading, model.pipeline, limit=SCORING, syntax=syntax, on_error=keep
+            ):
+                queue.append(None)
+                yield document
+
+        for result in work(documents()):
+            yield from iter(queue.popleft, None)
+            yield result
+        yield from filter(None, queue)
 
     def read_one(
         self,
@@ -124,11 +163,13 @@ class Job:
         pipeline: str | None,
         id: str | None,
         limit: Limit | None = None,
+        syntax: bool = True,
     ) -> Document:
         """The only document, or the one with this id."""
         failures = self.failures
         # With an id, the length of the other documents is no fault.
-        documents = self.read(inputs, reading, pipeline, limit=limit if id is None else None)
+        limit = limit if id is None else None
+        documents = self.read(inputs, reading, pipeline, limit=limit, syntax=syntax)
         found = list(islice((d for d in documents if id in (None, d.id)), 2))
         name = ", ".join(inputs)
         if not found:
@@ -141,6 +182,11 @@ class Job:
                 f"Pick it with --id, such as --id {found[0].id!r}."
             )
         return found[0]
+
+
+def is_row(document: Document) -> bool:
+    """Whether a document is one of the rows of a file, and not the whole file."""
+    return bool(re.search(r", (?:line|row) \d+$", document.source))
 
 
 def model_path(name: str | None) -> Path:

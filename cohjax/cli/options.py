@@ -43,6 +43,7 @@ Pick = Annotated[
     str | None, typer.Option("--id", help="The document to take, if the input has several.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="Fixes every random choice.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Print the change as a unified diff.")]
 Decode = Annotated[
     Literal["best", "consensus", "exact"] | None,
     typer.Option(
@@ -102,6 +103,9 @@ class Reading:
     ] = None
     reparse: Annotated[
         bool, _reading("Parse even sentences that come with their own syntax.", "--reparse")
+    ] = False
+    coreference: Annotated[
+        bool, _reading("Join the mentions that CoNLL-U marks as one entity.", "--coreference")
     ] = False
 
     def arguments(self, pipeline: str) -> dict[str, Any]:

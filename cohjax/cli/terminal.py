@@ -1,5 +1,6 @@
 """Messages and progress, on standard error."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,25 @@ from cohjax.render.strings import inert
 
 if TYPE_CHECKING:
     from cohjax.models.estimator import Progress
+
+_ARGUMENT = re.compile(r'`(\w+)=(True|False|"[^"]*"|)`')
+
+
+def with_flags(message: object) -> str:
+    """A library's message, with the command's flags in the place of the arguments that it names.
+
+    Examples:
+        >>> with_flags('Give `text_column=`, `header=False` or `split="lines"`')
+        'Give --text-column, --no-header or --split lines'
+    """
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].replace("_", "-"), match[2]
+        if value.startswith('"'):
+            return f"--{name} {value[1:-1]}"
+        return f"--no-{name}" if value == "False" else f"--{name}"
+
+    return _ARGUMENT.sub(flag, str(message))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """Results as text, JSON, CSV or a plot, on standard output or in a file."""
 
 import csv
+import difflib
 import json
 import os
 import re
@@ -21,7 +22,7 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]
 
 
 class Writer:
-    """Writes results as they come, in UTF-8."""
+    """Writes results as they come, in UTF-8 unless they are a user's file."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -31,6 +32,24 @@ class Writer:
         """Write text exactly, unless it would control a terminal."""
         self._file.write((inert(text) if self.isatty() else text).encode(errors="replace"))
         self._file.flush()
+
+    def draft(self, text: str, encoding: str) -> None:
+        """Write a user's file back: exactly this text, in the encoding that it was read in."""
+        if self.isatty():
+            self.line(text)
+            return
+        try:
+            self._file.write(text.encode(encoding))
+        except UnicodeEncodeError as error:
+            raise InputError(f"{text[error.start]!r} cannot be written in {encoding}.") from None
+        self._file.flush()
+
+    def diff(self, name: str, old: str, new: str, encoding: str) -> None:
+        """Write a unified diff that `patch` can apply. If nothing changed, it is empty."""
+        before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+        for line in difflib.unified_diff(before, after, name, name):
+            ending = "" if line.endswith("\n") else "\n\\ No newline at end of file\n"
+            self.draft(line + ending, encoding.lower().removesuffix("-sig"))
 
     def isatty(self) -> bool:
         """Whether the results go to a terminal."""

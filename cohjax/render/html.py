@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from cohjax.render.strings import one_line, percent
+from cohjax.render.strings import inert, one_line, percent
 from cohjax.render.views import ROLE_KEY, grid_rows
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ def render(template: str, *, page: bool = False, **values: Any) -> str:
 @cache
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import escape
 
     environment = Environment(
         loader=PackageLoader("cohjax.render"),
@@ -28,5 +29,6 @@ def _environment() -> "Environment":
         finalize=lambda value: one_line(value) if type(value) is str else value,
     )
     environment.filters["percent"] = percent
+    environment.filters["verbatim"] = lambda text: escape(inert(text))
     environment.globals.update(role_key=ROLE_KEY, grid_rows=grid_rows)
     return environment

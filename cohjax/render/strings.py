@@ -28,3 +28,8 @@ def percent(probability: float) -> str:
     if 0.01 <= probability <= 0.99:
         return f"{probability:.0%}"
     return "<1%" if probability < 0.01 else ">99%"
+
+
+def from_one(order: list[int]) -> str:
+    """An order as people count it."""
+    return " ".join(str(index + 1) for index in order)

@@ -3,29 +3,47 @@
 Warnings are left to the caller, so that the command can send them to standard error.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from textwrap import indent
 
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from cohjax.render.strings import one_line, percent
-from cohjax.render.views import ROLE_KEY, ExplanationView, InsertionView, TopicView, grid_rows
+from cohjax.render.strings import inert, one_line, percent
+from cohjax.render.views import (
+    ROLE_KEY,
+    Block,
+    ExplanationView,
+    InsertionView,
+    Line,
+    TopicView,
+    grid_rows,
+)
 
 _ROLE_STYLES = {"S": "bold blue", "O": "green", "X": "magenta", "-": "dim"}
+_MARKDOWN_STYLES = {"code": "cyan", "em": "italic", "link": "underline", "strong": "bold"}
 _NAME_WIDTH = 20
 
 
 def explanation(view: ExplanationView) -> RenderableType:
-    """The verdict and the moves, then the text, its weakest transitions and its grid."""
+    """The verdict, findings and moves, then the text, its weakest transitions and its grid."""
     coherence = "" if view.coherence is None else f"Coherence {view.coherence:.2f}. "
     parts: list[RenderableType] = [_verdict(coherence + view.verdict, view.warnings)]
-    for index, _, evidence in view.moves:
+    for note in view.notes:
+        label = f"  Sentence {note.sentence + 1}, {note.kind}: "
+        parts.append(Text.assemble((label, "yellow"), one_line(note.message)))
+    for index, evidence in view.moves:
         parts.append(Text.assemble("  ", (view.lines[index].advice, "yellow"), f" ({evidence})."))
     rows = grid_rows(view.columns, least=2)
     parts += _title("Text"), _marked_text(view, rows)
+    if len(view.sections) > 1:
+        table = _columns(Column(no_wrap=True), Column(overflow="fold"))
+        for title, value in view.sections:
+            table.add_row(f"{value:.2f}", _plain(title or "The opening"))
+        parts += _title("Sections"), table
     if view.weakest:
         table = _columns(Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"))
         for after, strength, weak, summary in view.weakest:
@@ -44,13 +62,13 @@ def insertion(view: InsertionView) -> RenderableType:
         places.add_row(percent(probability), name)
     best = next(iter(view.places))
     text = _columns(Column(justify="right", style="dim"), Column(overflow="fold"))
-    for index, headings in enumerate(view.headings):
-        _add_headings(text, headings if index == 0 else ())
+    for index, blocks in enumerate(view.blocks):
+        _add_blocks(text, blocks if view.follows_blocks else ())
         if index == best:
             text.add_row("+", _plain(view.sentence, "bold green"))
-        _add_headings(text, headings if index else ())
-        if index < len(view.sentences):
-            text.add_row(str(index + 1), _plain(view.sentences[index]))
+        _add_blocks(text, () if view.follows_blocks else blocks)
+        if index < len(view.lines):
+            text.add_row(str(index + 1), _sentence(view.lines[index]))
     verdict = _verdict(f"The sentence fits best {view.places[best][0]}.", view.warnings)
     return Group(verdict, places, _title("Text"), text)
 
@@ -73,26 +91,43 @@ def _marked_text(view: ExplanationView, recurring: dict[str, str]) -> Table:
     for index, line in enumerate(view.lines):
         if line.starts_paragraph:
             table.add_row()
-        _add_headings(table, view.headings[index])
+        _add_blocks(table, view.blocks[index])
         if line.follows_weakly:
             table.add_row("", Text("-- weak transition --", "red"))
-        sentence = Text()
-        for text, entity, role in line.pieces:
-            style = _ROLE_STYLES.get(role, "")
-            sentence.append(one_line(text), f"{style} underline" if entity in recurring else style)
-        table.add_row(Text(str(index + 1), "bold yellow" if line.advice else "dim"), sentence)
+        number = Text(str(index + 1), "bold yellow" if line.advice or line.note else "dim")
+        table.add_row(number, _sentence(line, recurring))
+        if note := line.note:
+            table.add_row("", _plain(f"^ {note.kind}: {note.message} {note.entities}", "yellow"))
         if topic := line.topic:
             label = f"topic {topic.number}, usually {topic.stage}: {', '.join(topic.words[:4])}"
             table.add_row("", _plain(f"[{label}]", "dim"))
         if line.advice:
             table.add_row("", Text(f"^ {line.advice}.", "yellow"))
-    _add_headings(table, view.headings[-1])
+    _add_blocks(table, view.blocks[-1])
     return table
 
 
-def _add_headings(table: Table, headings: Iterable[str]) -> None:
-    for heading in headings:
-        table.add_row("", _plain(heading, "bold"))
+def _sentence(line: Line, recurring: Container[str] = ()) -> Text:
+    sentence = Text("| " * line.is_quoted + (f"{line.marker} " if line.marker else ""))
+    for text, entity, role, style in line.pieces:
+        styles = [*map(_MARKDOWN_STYLES.__getitem__, style.split()), _ROLE_STYLES.get(role, "")]
+        sentence.append(one_line(text), " ".join([*styles, "underline" * (entity in recurring)]))
+    return sentence
+
+
+def _add_blocks(table: Table, blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        if block.kind == "heading":
+            table.add_row("", _plain(block.text, "bold underline" if block.level == 1 else "bold"))
+        elif block.kind == "table":
+            header = (Column(_plain(cell), overflow="fold") for cell in block.rows[0])
+            cells = Table(*header, box=box.SIMPLE_HEAD, show_edge=False)
+            for row in block.rows[1:]:
+                cells.add_row(*map(_plain, row))
+            table.add_row("", cells)
+        else:
+            style = "cyan" if block.kind == "code" else "dim"
+            table.add_row("", Text(indent(inert(block.text), "    "), style))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The plain data that is drawn. Indices count from 0, and are displayed from 1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 ROLE_KEY = "S subject, O object, X any other role"
@@ -18,26 +18,64 @@ class TopicView(NamedTuple):
     successors: str
 
 
-class Line(NamedTuple):
-    """A sentence in pieces of (text, entity, role). Only a mention has an entity and a role."""
+class Block(NamedTuple):
+    """A `heading`, `code`, a `table` with its header first, or `other` source that is no prose."""
 
-    pieces: list[tuple[str, str, str]]
+    kind: str
+    text: str
+    level: int = 0
+    rows: Sequence[Sequence[str]] = ()
+
+
+class Piece(NamedTuple):
+    """Part of a sentence. Only a mention has an entity and a role. `style` is Markdown's."""
+
+    text: str
+    entity: str
+    role: str
+    style: str
+
+
+class Note(NamedTuple):
+    """A finding, and what becomes of the entities there."""
+
+    sentence: int
+    kind: str
+    message: str
+    probability: float
+    entities: str
+
+
+class Line(NamedTuple):
+    """A sentence. `marker` is the bullet or number of the list item that it opens."""
+
+    pieces: list[Piece]
     starts_paragraph: bool
-    follows_weakly: bool
-    topic: TopicView | None
-    advice: str
+    marker: str
+    is_quoted: bool
+    follows_weakly: bool = False
+    topic: TopicView | None = None
+    advice: str = ""
+    note: Note | None = None
+
+    @property
+    def text(self) -> str:
+        """Its words."""
+        return "".join(piece.text for piece in self.pieces)
 
 
 class ExplanationView(NamedTuple):
-    """An explanation. `headings` has a list for each gap between lines, and for both ends."""
+    """An explanation. `blocks` has a list for each gap between lines, and for both ends."""
 
     name: str
     verdict: str
     coherence: float | None
     warnings: tuple[str, ...]
     lines: list[Line]
-    headings: list[list[str]]
-    moves: list[tuple[int, str, str]]  # The sentence, its text and the evidence.
+    blocks: list[list[Block]]
+    notes: list[Note]
+    moves: list[tuple[int, str]]  # The sentence and the evidence.
+    sections: list[tuple[str, float]]  # The title and the coherence.
     weakest: list[tuple[int, float, bool, str]]  # The later sentence, strength, weak, summary.
     columns: dict[str, str]
 
@@ -48,8 +86,9 @@ class InsertionView(NamedTuple):
     sentence: str
     places: dict[int, tuple[str, float]]
     warnings: tuple[str, ...]
-    sentences: list[str]
-    headings: list[list[str]]
+    lines: list[Line]
+    blocks: list[list[Block]]
+    follows_blocks: bool
 
 
 def grid_rows(columns: Mapping[str, str], least: int = 1) -> dict[str, str]:

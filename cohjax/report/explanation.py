@@ -1,17 +1,19 @@
 """Where a text breaks, and which moves would mend it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cohjax.render import html
-from cohjax.render.views import ExplanationView, Line
-from cohjax.report.moves import Suggestion, weigh_alternatives
+from cohjax.render.views import ExplanationView, Note
+from cohjax.report.check import Section, review, summarise, verdict
+from cohjax.report.findings import Finding
+from cohjax.report.mending import suggest
+from cohjax.report.moves import Suggestion
 from cohjax.report.protocol import Explainable
 from cohjax.report.topics import Topic, sentence_topics
-from cohjax.report.wording import headings_before, wording
+from cohjax.report.wording import blocks_before, lines
 from cohjax.text.document import ROLE_SYMBOLS, Document, Parse, Role
 from cohjax.text.grid import NAME_WORD, Grid, GridOptions, build_grid
 from cohjax.text.limits import SCORING
@@ -37,6 +39,7 @@ class Transition(NamedTuple):
         before: The index of the earlier sentence, from 0.
         after: The index of the later one.
         strength: From 0 to 1, how well the pair holds against the moves that would part it.
+            Under `general` it is their link.
         continued: The entities of both sentences.
         dropped: The earlier sentence's subjects and objects that the later one lacks.
         resumed: The later sentence's entities that come back from further up the text.
@@ -82,7 +85,7 @@ class Explanation:
 
     Attributes:
         document: The text.
-        coherence: As in `Score`.
+        coherence: As in `Check`.
         score: The log score, which compares only orders of the same sentences.
         suggestions: The moves worth making, likeliest first. Each is judged on the text as it is.
         transitions: Each step from a sentence to the next, unless a heading stands between them.
@@ -90,6 +93,8 @@ class Explanation:
         mentions: Each sentence's mentions.
         topics: Each sentence's topic, or None for a kind of model without topics.
         warnings: Reasons not to trust any of this.
+        findings: The findings of `check`, likeliest first.
+        sections: Each section's coherence.
     """
 
     document: Document = field(repr=False)
@@ -101,6 +106,8 @@ class Explanation:
     mentions: list[list[Mark]] = field(repr=False)
     topics: list[Topic] | None = field(repr=False)
     warnings: tuple[str, ...] = ()
+    findings: list[Finding] = field(default_factory=list)
+    sections: list[Section] = field(default_factory=list, repr=False)
 
     @property
     def id(self) -> str:
@@ -115,13 +122,11 @@ class Explanation:
 
     @property
     def verdict(self) -> str:
-        """The finding, in one sentence."""
-        if len(self.document) == 1:
-            return "One sentence has no order to judge."
-        count = len(self.suggestions)
-        if not count:
-            return "No sentence seems out of place."
-        return f"{'One sentence seems' if count == 1 else f'{count} sentences seem'} out of place."
+        """The result, in one sentence."""
+        if self.coherence is None and len(self.document) > 1:
+            return "Comments silence its text."
+        places = {finding.sentence for finding in self.findings}
+        return verdict(self.coherence, len(places) or len(self.suggestions))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that `cohjax explain --json` prints."""
@@ -129,6 +134,8 @@ class Explanation:
             "id": self.id,
             "coherence": self.coherence,
             "score": self.score,
+            "findings": [finding._asdict() for finding in self.findings],
+            "sections": [section._asdict() for section in self.sections],
             "suggestions": [suggestion._asdict() for suggestion in self.suggestions],
             "weakest": [step._asdict() | {"weak": step.weak} for step in self.weakest],
             "transitions": [step._asdict() | {"weak": step.weak} for step in self.transitions],
@@ -157,27 +164,37 @@ class Explanation:
         return terminal.explanation(self._view())
 
     def _view(self) -> ExplanationView:
-        document, sentences = self.document, self.document.sentences
-        weak = {step.after for step in self.transitions if step.weak}
+        document, steps = self.document, {step.after: step for step in self.transitions}
         advice = {move.sentence: str(move) for move in self.suggestions}
-        lines = [
-            Line(
-                list(_pieces(wording(document, index), marks)),
-                index > 0 and sentences[index].paragraph != sentences[index - 1].paragraph,
-                index in weak,
-                self.topics[index].view() if self.topics else None,
-                advice.get(index, ""),
+        notes = [
+            Note(
+                finding.sentence,
+                finding.kind,
+                finding.message,
+                finding.probability,
+                steps[finding.sentence].summary if finding.sentence in steps else "",
             )
-            for index, marks in enumerate(self.mentions)
+            for finding in self.findings
+        ]
+        shown = [
+            line._replace(
+                follows_weakly=index in steps and steps[index].weak,
+                topic=self.topics[index].view() if self.topics else None,
+                advice=advice.get(index, ""),
+                note=next((note for note in notes if note.sentence == index), None),
+            )
+            for index, line in enumerate(lines(document, self.mentions))
         ]
         return ExplanationView(
             document.id if document.source else "",
             self.verdict,
             self.coherence,
             self.warnings,
-            lines,
-            headings_before(document),
-            [(m.sentence, wording(document, m.sentence), m.evidence) for m in self.suggestions],
+            shown,
+            blocks_before(document),
+            notes,
+            [(move.sentence, move.evidence) for move in self.suggestions],
+            [(s.title, s.coherence) for s in self.sections if s.coherence is not None],
             [(step.after, step.strength, step.weak, step.summary) for step in self.weakest],
             self.grid.columns(),
         )
@@ -195,44 +212,46 @@ def explain(model: Explainable, text: Text) -> Explanation:
         '<!DOCTYPE html>...'
     """
     document = as_document(text, model.pipeline, limit=SCORING)
-    (alternatives,) = weigh_alternatives(model, [document])
-    options = model.estimator.grid_options
+    (reviewed,) = review(model, [document])
+    assessment, alternatives, findings = reviewed
+    if alternatives:
+        suggestions, strengths = alternatives.suggestions(), alternatives.strengths()
+    else:
+        moves = (
+            suggest(model, document, finding, section)
+            for finding in findings
+            for section, _ in assessment.sections
+            if finding.kind == "misplaced" and finding.sentence in section and not finding.passage
+        )
+        suggestions, strengths = [move for move in moves if move], assessment.links
+    checked, options = summarise(model, document, reviewed), model.estimator.grid_options
     grid = build_grid(document, options)
     after_heading = {heading.before for heading in document.headings}
     return Explanation(
         document,
-        model.assess([document])[0].coherence,
-        alternatives.score,
-        alternatives.suggestions(),
+        checked.coherence,
+        assessment.evidence.score,
+        suggestions,
         [
             _transition(grid, after, strength)
-            for after, strength in enumerate(alternatives.strengths().tolist(), 1)
+            for after, strength in enumerate(strengths.tolist(), 1)
             if after not in after_heading
         ],
         grid,
         [_marks(sentence.parse, options) for sentence in document.sentences],
         sentence_topics(model, document),
         model.warnings(document),
+        findings,
+        checked.sections,
     )
 
 
 def _marks(parse: Parse, options: GridOptions) -> list[Mark]:
     return sorted(
-        Mark(parse.starts[m.token], parse.ends[m.token], options.column(m), ROLE_SYMBOLS[m.role])
-        for m in options.mentions(parse)
-        if m.token >= 0
+        Mark(*parse.span(mention), options.column(mention), ROLE_SYMBOLS[mention.role])
+        for mention in options.mentions(parse)
+        if mention.token >= 0
     )
-
-
-def _pieces(text: str, marks: list[Mark]) -> Iterator[tuple[str, str, str]]:
-    cursor = 0
-    for start, end, entity, role in marks:
-        # Two tokens may share their characters, as the parts of a contraction do in a treebank.
-        if cursor <= start < end:
-            yield text[cursor:start], "", ""
-            yield text[start:end], entity, role
-            cursor = end
-    yield text[cursor:], "", ""
 
 
 def _transition(grid: Grid, after: int, strength: float) -> Transition:

@@ -9,12 +9,15 @@ from cohjax.errors import InputError
 from cohjax.render import html
 from cohjax.render.views import InsertionView
 from cohjax.report.protocol import Explainable
-from cohjax.report.wording import headings_before, wording
+from cohjax.report.wording import blocks_before, lines
 from cohjax.scoring.edits import moved_orders
 from cohjax.scoring.orders import score_orders
-from cohjax.text.document import Document
-from cohjax.text.limits import INSERTING
+from cohjax.text.document import Document, Sentence
+from cohjax.text.editing.layout import with_sentence
+from cohjax.text.layout import sections
+from cohjax.text.limits import INSERTING, SCORING
 from cohjax.text.reading import Text, as_document
+from cohjax.text.syntax.coreference import link_mentions
 
 # A place that is less likely than this is not displayed, unless it is the best.
 _WORTH_SHOWING = 0.02
@@ -26,7 +29,8 @@ class Place(NamedTuple):
     Attributes:
         position: The number of sentences before it, as in `list.insert`.
         probability: The probability that it belongs there, given that it belongs in the text.
-        score: The log score of the text with the sentence there.
+        score: The log score of the text with the sentence there. In a text of over 159 sentences,
+            it is what the sentence adds to the score of its section.
     """
 
     position: int
@@ -46,12 +50,14 @@ class Insertion:
         sentence: The new sentence.
         places: Every place, best first.
         warnings: Reasons not to trust them.
+        opens: Whether the sentence opens a section, where its place is between two.
     """
 
     document: Document = field(repr=False)
     sentence: str
     places: list[Place]
     warnings: tuple[str, ...] = ()
+    opens: bool = field(default=False, repr=False)
 
     @property
     def id(self) -> str:
@@ -68,6 +74,11 @@ class Insertion:
         """The text's sentences, with the new one in the best place."""
         given = [sentence.text for sentence in self.document.sentences]
         return [*given[: self.position], self.sentence, *given[self.position :]]
+
+    @property
+    def text(self) -> str:
+        """The whole text with the sentence in the best place. Nothing else changes."""
+        return with_sentence(self.document, self.position, self.sentence, opens=self.opens)
 
     @property
     def likely(self) -> dict[int, Place]:
@@ -96,9 +107,9 @@ class Insertion:
 
     def _view(self) -> InsertionView:
         places = {at: (str(place), place.probability) for at, place in self.likely.items()}
-        sentences = [wording(self.document, index) for index in range(len(self.document))]
-        headings = headings_before(self.document)
-        return InsertionView(self.sentence, places, self.warnings, sentences, headings)
+        shown, blocks = lines(self.document), blocks_before(self.document)
+        opens = self.opens or self.position == 0
+        return InsertionView(self.sentence, places, self.warnings, shown, blocks, opens)
 
 
 def insert(model: Explainable, text: Text, sentence: str) -> Insertion:
@@ -114,17 +125,41 @@ def insert(model: Explainable, text: Text, sentence: str) -> Insertion:
     """
     if not isinstance(sentence, str) or not sentence.strip():
         raise InputError(f"The sentence to insert must be a string with words, not {sentence!r}.")
-    document = as_document(text, model.pipeline, limit=INSERTING)
-    (new,) = as_document([sentence], model.pipeline).sentences
-    count = len(document) + 1
-    joined = replace(document, sentences=(*document.sentences, new)).select(range(count))
-    orders = moved_orders(count, np.array([(count - 1, position) for position in range(count)]))
-    (scores,) = score_orders(model.estimator, [joined], [orders])
-    logits = scores.astype(float) / model.temperature
+    document = as_document(text, model.pipeline, limit=SCORING, syntax=model.needs_syntax)
+    (new,) = as_document([sentence], model.pipeline, syntax=model.needs_syntax).sentences
+    count, parts = len(document), _parts(document)
+    scores, opens = np.full(count + 1, -np.inf), np.zeros(count + 1, bool)
+    for part in parts:
+        text = document.select(part)
+        moves = np.array([(len(part), position) for position in range(len(part) + 1)])
+        orders = moved_orders(len(part) + 1, moves)
+        (found,) = score_orders(model.estimator, [_joined(text, new)], [orders])
+        if len(parts) > 1:
+            found = found - score_orders(model.estimator, [text], [np.arange(len(part))[None]])[0]
+        opens[part.start] = found[0] > scores[part.start]
+        scores[part.start : part.stop + 1] = np.maximum(scores[part.start : part.stop + 1], found)
+    logits = scores / model.temperature
     probabilities = np.exp(logits - np.logaddexp.reduce(logits))
-    places = map(Place, range(count), probabilities.tolist(), scores.tolist())
+    places = map(Place, range(count + 1), probabilities.tolist(), scores.tolist())
     ranked = sorted(places, key=lambda place: -place.score)
     # A stray sentence would go unnoticed among the many words of the text.
-    alone = model.warnings(joined.select([count - 1]))
+    joined = _joined(document, new)
+    alone = model.warnings(joined.select([count]))
     warnings = model.warnings(joined) or tuple(f"The new sentence: {reason}" for reason in alone)
-    return Insertion(document, new.text, ranked, warnings)
+    return Insertion(document, new.text, ranked, warnings, bool(opens[ranked[0].position]))
+
+
+def _parts(document: Document) -> list[range]:
+    """A text whole, or its sections if it is too long, cut where they are too long themselves."""
+    most = INSERTING.sentences
+    if len(document) <= most:
+        return [range(len(document))]
+    whole = (section.sentences for section in sections(document))
+    return [each[start : start + most] for each in whole for start in range(0, len(each), most)]
+
+
+def _joined(document: Document, new: Sentence) -> Document:
+    """A text with a new last sentence, whose names are linked to those of the text."""
+    joined = replace(document, sentences=(*document.sentences, new))
+    joined = joined.select(range(len(joined)))
+    return link_mentions(joined) if joined.has_syntax else joined

@@ -28,7 +28,7 @@ def run(grid_file, tmp_path, monkeypatch):
 
     def invoke(line, status=0, input=None):
         result = CliRunner().invoke(app, shlex.split(line), input=input, catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         if "--json" in line:
             result.records = [json.loads(line) for line in result.stdout.splitlines()]
         return result

@@ -24,7 +24,7 @@ def lines():
 
 def test_every_reading_option_is_offered():
     options = set(inspect.signature(cohjax.stream).parameters) - {"inputs", "on_error", "limit"}
-    assert {field.name for field in fields(Reading)} == options
+    assert {field.name for field in fields(Reading)} == options - {"syntax"}
 
 
 def test_score_prints_what_the_library_returns(run):

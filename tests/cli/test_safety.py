@@ -14,7 +14,9 @@ from cohjax.cli.writing import Writer
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("score a.txt", "aviation  accident reports"),
+        ("check a.txt --fail-under 50", "from 0 to 1"),
+        ("order a.txt -m m --diff --json", "only the change"),
+        ("order a.txt -m m --no-rearrange --top 2", "drop --no-rearrange"),
         ("score a.txt -m nothing", "cohjax train CORPUS"),
         ("score a.txt -m rows.jsonl", "not a cohjax model"),
         ("score missing.txt -m m", "missing.txt: there is no such file"),
@@ -75,7 +77,10 @@ def test_a_bad_document_loses_no_other(run, command):
     spoil_a_row()
     assert "rows.jsonl, line 2" in run(f"{command} rows.jsonl -m m -o out.jsonl", 1).stderr
     written = Path("out.jsonl").read_text().splitlines()
-    assert [json.loads(line)["id"] for line in written] == ["r0", "r1", "r2"]
+    records = [json.loads(line) for line in written]
+    if command == "score":
+        assert "not valid JSON" in records.pop(1)["reason"]
+    assert [record["id"] for record in records] == ["r0", "r1", "r2"]
 
 
 @pytest.mark.parametrize(
@@ -145,9 +150,9 @@ def test_a_text_that_is_too_long_is_refused_unparsed_and_loses_no_other(run, tmp
     ):
         refusal = run(f"{command} -m m --pipeline no_such_pipeline", status=1).stderr
         assert "long.txt: at least 2,049 sentences" in refusal and "Split the text" in refusal
-    assert len(run("score long.txt a.txt -m m --json", status=1).records) == 1
+    assert len(run("score long.txt a.txt -m m --json", status=1).records) == 2
     (tmp_path / "two.jsonl").write_text(
-        f'{{"text": "{"It quit. " * 160}"}}\n{{"text": "It quit."}}'
+        f'{{"text": "{"It quit. " * 2049}"}}\n{{"text": "It quit."}}'
     )
     several = run("insert two.jsonl So. -m m", status=1)
     assert "Pick it with --id" in several.stderr and not several.stdout

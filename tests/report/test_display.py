@@ -29,6 +29,7 @@ def explanation(aviation):
         suggestions=[Suggestion(len(TEXT) - 2, 1, 9.0, 9.0)],
         transitions=[real.transitions[0]._replace(strength=0.1), *real.transitions[1:]],
         warnings=("It rains.",),
+        findings=[cohjax.Finding("misplaced", len(TEXT) - 2, 1, 1, 0, 1, 0.9, MARKUP)],
     )
 
 
@@ -128,6 +129,7 @@ def test_results_in_a_notebook(browser, aviation, explanation):
     order = list(range(len(TEXT)))[::-1]
     results = [
         (explanation, MARKUP),
+        (cohjax.Check(document, 0.2, explanation.findings), MARKUP),
         (cohjax.Ordering(document, order, 0, 0, False), MARKUP),
         (cohjax.Ordering(document, order, 1, 0, True, confidence=[0.25] * len(TEXT)), "25%"),
         (cohjax.Score(document, 0.75, -9.0), "0.75"),
@@ -156,8 +158,23 @@ def test_markdown_is_shown_without_its_margins_and_heading_marks(grid_model, tmp
     [document] = cohjax.read(tmp_path / "a.md")
     explanation = grid_model.explain(document)
     for title in ("Flight in C#", "History", "Findings"):
-        assert f'<p class="heading">{title}</p>' in explanation.to_html()
+        assert f'">{title}</p>' in explanation.to_html()
     for result in (explanation, grid_model.insert(document, "The pilot slept.")):
         assert "The pilot was not hurt." in shown(result)
         assert "unsent" not in shown(result)
         assert "&gt;" not in result._repr_html_()
+
+
+def test_markdown_is_shown_as_markdown(grid_model):
+    text = (
+        "# Log\n\n1. Run **`it` now** from [here](https://example.com).\n\n"
+        "```sh\nfirst <b>\n  second\n```\n\n| Key | Use |\n|---|---|\n| `a` | all |\n"
+    )
+    explanation = grid_model.explain(text, format="markdown")
+    page, output = explanation.to_html(), shown(explanation)
+    assert "<code>first &lt;b&gt;\n  second</code></pre>" in page
+    assert "<td>a</td><td>all</td>" in page
+    assert "<code><strong>it</strong></code>" in page and "<u>here</u>" in page
+    assert "1. Run it now from here." in output
+    assert ["second"] in [line.split() for line in output.splitlines()]
+    assert not any(mark in page + output for mark in ("```", "**", "|---", "example.com"))

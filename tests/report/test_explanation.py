@@ -80,7 +80,11 @@ def test_separate_faults_each_get_a_suggestion(counting):
         "Move sentence 3 to just after sentence 5",
     ]
     assert [step.after for step in explanation.transitions if step.weak] == [2, 3, 5, 8, 10, 11]
-    assert explanation.verdict == "2 sentences seem out of place."
+    assert explanation.verdict == "2 places need a look."
+    assert sorted((f.kind, f.sentence) for f in explanation.findings) == [
+        ("misplaced", 2),
+        ("misplaced", 10),
+    ]
 
 
 def test_a_move_may_cross_a_paragraph_break_but_not_a_heading(counting):
@@ -117,6 +121,12 @@ def test_mentions_and_the_entities_behind_a_transition(grid_model):
     assert changes == [["mechanic"], ["pilot"], ["engine"], ["oil"]]
     assert record["entities"]["engine"] == "O-S"
     assert [sentence["topic"] for sentence in record["sentences"]] == [None] * 3
+
+
+def test_a_name_is_marked_whole(grid_model):
+    text = ["The pilot flew to New York.", "He landed."]
+    marked = [text[0][mark.start : mark.end] for mark in grid_model.explain(text).mentions[0]]
+    assert marked == ["pilot", "New York"]
 
 
 def test_a_sentences_topic_does_not_depend_on_its_place(aviation):

@@ -1,6 +1,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 
 import cohjax
@@ -46,6 +47,21 @@ def test_what_is_no_sentence_is_refused(grid_model, sentence):
         grid_model.insert(["The engine quit."], sentence)
 
 
-def test_too_long_a_text_is_refused(grid_model):
-    with pytest.raises(cohjax.InputError, match="Split the text"):
-        grid_model.insert(["The engine quit."] * 200, "He landed.")
+def test_a_long_draft_is_searched_section_by_section(counting):
+    parts = [[f"Step {n} is done." for n in range(start, start + 60)] for start in (0, 100, 200)]
+    whole = "".join(f"# Part\n\n{' '.join(part)}\n\n" for part in parts)
+    for missing in (parts[1][30], parts[2][0]):
+        text = whole.replace(missing + " ", "")
+        places = counting.insert(text, missing)
+        assert places.text == whole
+        assert len(places.places) == 180
+
+
+def test_a_short_name_in_the_new_sentence_joins_the_full_one(grid_model, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "cohjax.report.insertion.score_orders",
+        lambda source, documents, orders: seen.extend(documents) or [np.zeros(len(orders[0]))],
+    )
+    grid_model.insert(["Ada Lovelace wrote the notes."], "Lovelace signed them.")
+    assert grid_model.grid(seen[0]).columns()["ada lovelace"] == "SS"

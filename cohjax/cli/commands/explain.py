@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from cohjax.cli.job import Job
-from cohjax.cli.options import Input, ModelName, Output, Pick, Reading
+from cohjax.cli.options import Diff, Input, ModelName, Output, Pick, Reading
+from cohjax.errors import InputError
 from cohjax.text.document import Document
-from cohjax.text.limits import INSERTING, SCORING
+from cohjax.text.formats import format_by_name
+from cohjax.text.limits import SCORING
 
 
 def explain(
@@ -23,7 +25,7 @@ def explain(
     out: Output,
     reading: Reading,
 ) -> None:
-    """Show where one text breaks, and which moves would mend it."""
+    """Show one text's findings in place, with the entities behind them."""
     loaded = job.open_model(model, [out.output, html], [input], reading)
     document = job.read_one([input], reading, loaded.pipeline, id, SCORING)
     explanation = loaded.explain(document)
@@ -38,15 +40,35 @@ def insert(
     input: Input,
     sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help="The new sentence.")],
     model: ModelName = None,
+    revise: Annotated[
+        bool,
+        typer.Option(
+            "--revise", help="Print the revised text. An output named as Markdown does the same."
+        ),
+    ] = False,
+    diff: Diff = False,
     id: Pick = None,
     *,
     out: Output,
     reading: Reading,
 ) -> None:
     """Rank the places in one text for a new sentence."""
+    if (revise or diff) and out.form != "text":
+        raise InputError("--revise and --diff print text, so they cannot give JSON.")
     loaded = job.open_model(model, [out.output], [input], reading)
-    document = job.read_one([input], reading, loaded.pipeline, id, INSERTING)
-    _report(job, loaded.insert(document, sentence), document, out)
+    document = job.read_one([input], reading, loaded.pipeline, id, SCORING, loaded.needs_syntax)
+    insertion = loaded.insert(document, sentence)
+    is_markdown = out.form == "text" and format_by_name(str(out.output)) == "markdown"
+    if not (revise or diff or is_markdown):
+        _report(job, insertion, document, out)
+        return
+    job.warn(insertion.warnings, document.id)
+    with job.writer(out.output) as writer:
+        if diff:
+            writer.diff(document.source, document.text, insertion.text, reading.encoding)
+        else:
+            writer.draft(insertion.text, reading.encoding)
+    job.say(f"Put the sentence {insertion.places[0]}.")
 
 
 def _report(job: Job, report: Any, document: Document, out: Output) -> None:

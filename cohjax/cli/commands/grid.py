@@ -31,6 +31,7 @@ def grid(
     and - where it is absent. With `-m`, the grid is the one that the model sees.
     """
     from cohjax.text.grid import GridOptions, build_grid
+    from cohjax.text.language import language_warnings
 
     path = None if model is None else model_path(model)
     check_plots(plot)
@@ -44,6 +45,7 @@ def grid(
         documents = job.read(inputs, reading, pipeline)
     with job.writer(out.output) as writer:
         for number, document in enumerate(documents):
+            job.warn(language_warnings(document), document.id)
             built = build_grid(document, options or GridOptions())
             if number and out.form == "text":
                 writer.line()

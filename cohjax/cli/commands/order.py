@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cohjax.cli.job import Job
-from cohjax.cli.options import Decode, Effort, Inputs, ModelName, Reading, Seed, TableOutput
+from cohjax.cli.job import Job, is_row
+from cohjax.cli.options import Decode, Diff, Effort, Inputs, ModelName, Reading, Seed, TableOutput
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
-from cohjax.render.strings import one_line
-from cohjax.text.limits import ORDERING
+from cohjax.render.strings import from_one, one_line
+from cohjax.text.editing.movement import as_draft
+from cohjax.text.formats import format_by_name
+from cohjax.text.limits import SCORING
 
 if TYPE_CHECKING:
     from cohjax.results import Ordering
@@ -24,6 +26,7 @@ def order(
     job: Job,
     inputs: Inputs,
     model: ModelName = None,
+    diff: Diff = False,
     decode: Decode = None,
     effort: Effort = 1.0,
     seed: Seed = 0,
@@ -31,6 +34,14 @@ def order(
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Show how sure the model is of each position.")
     ] = False,
+    rearrange: Annotated[
+        bool | None,
+        _limit(
+            "Search every order, or make only the moves that check supports. By default a draft "
+            "gets the second.",
+            "--rearrange/--no-rearrange",
+        ),
+    ] = None,
     first: Annotated[int | None, _limit("Put this sentence first.", metavar="N")] = None,
     last: Annotated[int | None, _limit("Put this sentence last.", metavar="N")] = None,
     pin: Annotated[
@@ -48,14 +59,27 @@ def order(
 ) -> None:
     """Put each text's sentences in order.
 
-    In a draft, headings stay in place and sentences stay within their paragraphs. Sentences and
+    Loose sentences are ordered afresh. A draft, which has headings or paragraphs, gets only the
+    moves that `check` supports, and its sentences stay within their paragraphs. Sentences and
     positions count from 1, or back from -1 for the last: `--first 1 --last -1` holds both ends.
     In JSON, `order` lists the input's sentences counted from 0.
     """
     pins = _pins(first, last, pin or [])
+    if diff and (out.form != "text" or top or confidence):
+        raise InputError(
+            "--diff prints only the change. Drop --json, --csv, --top and --confidence."
+        )
     loaded = job.open_model(model, [out.output], inputs, reading)
+    documents = job.read(
+        inputs, reading, loaded.pipeline, limit=SCORING, syntax=loaded.needs_syntax
+    )
     results = loaded.order_all(
-        job.read(inputs, reading, loaded.pipeline, limit=ORDERING, syntax=loaded.needs_syntax),
+        (
+            as_draft(each)
+            if (reading.format or format_by_name(each.source)) == "markdown"
+            else each
+            for each in documents
+        ),
         on_error=job.fail,
         decode=decode,
         effort=effort,
@@ -65,6 +89,7 @@ def order(
         pins=pins,
         unit=unit,
         across_paragraphs=across_paragraphs,
+        rearrange=rearrange,
     )
     opening = list(islice(results, 2))
     if not opening:
@@ -78,17 +103,33 @@ def order(
             if out.form == "json":
                 writer.json(result.to_dict(), result.document.fields)
             elif out.form == "csv":
-                writer.row(_cells(result), result.document.fields)
+                writer.row(result.to_row(), result.document.fields)
+            elif diff:
+                document = result.document
+                name = result.id if is_row(document) else document.source
+                writer.diff(name, document.text, result.text, reading.encoding)
+            elif is_alone and not (job.failures or confidence or top or is_row(result.document)):
+                writer.draft(result.text, reading.encoding)
             else:
                 if not is_alone or job.failures:
                     writer.line("\n" * (count > 1) + f"==> {one_line(result.id)} <==")
                 _write_text(writer, result, confidence)
     if unbeaten and not is_alone:
-        job.say(f"Found nothing better than the input for {unbeaten:,} of {count:,} documents.")
+        job.say(f"{unbeaten:,} of {count:,} results score no higher than their inputs.")
     elif unbeaten:
-        is_kept = opening[0].order == sorted(opening[0].order)
+        is_free = not pins and (decode or loaded.decoder) != "consensus"
+        job.say(_outcome(opening[0], sought_best=is_free))
+
+
+def _outcome(result: "Ordering", sought_best: bool) -> str:
+    """What to say of a result that does not beat its input, which another order still may."""
+    is_kept = result.order == sorted(result.order)
+    if not result.rearranged:
+        return "Moved nothing: no finding supports a move. --rearrange searches every order."
+    if sought_best:
         aside = "" if is_kept else " This order differs from it, and scores no higher."
-        job.say(f"Found nothing better than the input.{aside}")
+        return f"Found nothing better than the input.{aside}"
+    return "Kept the input's order." if is_kept else "This order scores no higher than the input."
 
 
 def _pins(first: int | None, last: int | None, pins: list[str]) -> dict[int, int]:
@@ -105,25 +146,6 @@ def _pins(first: int | None, last: int | None, pins: list[str]) -> dict[int, int
     if len(dict(pairs)) < len(set(pairs)):
         raise InputError("One sentence is pinned to two positions.")
     return {sentence - (sentence > 0): at - (at > 0) for sentence, at in pairs}
-
-
-def from_one(order: list[int]) -> str:
-    """An order as people count it."""
-    return " ".join(str(index + 1) for index in order)
-
-
-def _cells(result: "Ordering") -> dict[str, Any]:
-    cells = {
-        "id": result.id,
-        "order": from_one(result.order),
-        "text": result.text.strip(),
-        "improves": result.improves,
-    }
-    if result.confidence is not None:
-        cells["confidence"] = " ".join(f"{each:.2f}" for each in result.confidence)
-    if result.best:
-        cells["best"] = " | ".join(from_one(candidate.order) for candidate in result.best)
-    return cells | {"warnings": " ".join(result.warnings)}
 
 
 def _write_text(writer: Writer, result: "Ordering", confidence: bool) -> None:

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from cohjax.cli.commands.order import from_one
 from cohjax.cli.job import Job
 from cohjax.cli.options import Inputs, ModelName, Pick, Reading, TableOutput
 from cohjax.errors import InputError
-from cohjax.render.strings import one_line
+from cohjax.render.strings import from_one, one_line
 from cohjax.text.document import Document
 from cohjax.text.limits import SCORING
 
@@ -37,11 +36,12 @@ def rank(
     have the same sentences, each in its own order.
     """
     loaded = job.open_model(model, [out.output], [*inputs, orders], reading)
+    syntax = loaded.needs_syntax
     if order or orders or id:
-        text = job.read_one(inputs, reading, loaded.pipeline, id, SCORING)
+        text = job.read_one(inputs, reading, loaded.pipeline, id, SCORING, syntax)
         named = [(text, given) for given in _given_orders(text, order or [], orders)]
     else:
-        versions = list(job.read(inputs, reading, loaded.pipeline, limit=SCORING))
+        versions = list(job.read(inputs, reading, loaded.pipeline, limit=SCORING, syntax=syntax))
         text = versions[0]
         named = [(version, _order_of(version, text)) for version in versions]
     if not named or (len(named) == 1 and not (order or orders)):
@@ -83,7 +83,7 @@ def _given_orders(text: Document, typed: list[str], file: Path | None) -> list[l
 def _order_of(version: Document, text: Document) -> list[int]:
     """The order of a text's sentences in another version of it, however the lines are wrapped."""
     ours, theirs = (
-        [(s.parse.words, s.parse.mentions) for s in document.sentences]
+        [s.parse.text or repr(s.parse.mentions) for s in document.sentences]
         for document in (text, version)
     )
     if sorted(ours) != sorted(theirs):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
-from cohjax.text.document import Document
+from cohjax.text.document import Document, Passage
 from cohjax.text.layout import NEWLINE, margin, margin_shape
 
 # Between two sentences of running text there is no blank line and no marker.
@@ -42,6 +43,15 @@ def gap(document: Document, index: int) -> str:
 def is_draft(document: Document) -> bool:
     """Whether a text has a layout of its own, unlike a list of loose sentences."""
     return bool(document.headings) or len({(s.paragraph, s.group) for s in document.sentences}) > 1
+
+
+def as_draft(document: Document) -> Document:
+    """A Markdown text as a draft, even if it is one paragraph, unless it is a sentence a line."""
+    sentences = document.sentences
+    has_own_lines = all(re.search(NEWLINE, gap(document, i)) for i in range(1, len(document)))
+    if is_draft(document) or (has_own_lines and all(s.item != "step" for s in sentences)):
+        return document
+    return replace(document, headings=(Passage("", 0, 0, "other"),))
 
 
 def sentence_groups(document: Document) -> list[int]:
