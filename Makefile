@@ -11,6 +11,8 @@ ON_PATH := PATH="$(abspath $(BIN)):$$PATH"
 .PHONY: demo test docs lint
 
 demo: $(VENV)/.has-cohjax
+	@printf '\nAn invented page with two faults, checked:\n\n'
+	$(BIN)/cohjax check examples/guide.md
 	@printf '\nAn invented accident report, shuffled:\n\n'
 	@cat examples/shuffled.txt
 	@printf '\nThe same sentences, put in order:\n\n'

@@ -9,6 +9,7 @@ nav:
   - Tutorials:
       - First steps: tutorials/first-steps.md
       - Editing a draft: tutorials/editing.md
+      - Filtering a table: tutorials/pipelines.md
       - Training on your corpus: tutorials/training.md
       - Reproducing the paper: tutorials/paper.md
       - Calling from JAX: tutorials/jax.md
@@ -17,12 +18,15 @@ nav:
   - Reference:
       - Commands: commands.md
       - Formats: formats.md
+      - Checking a draft: check.md
       - Explanations: explain.md
       - Limits and the model file: limits.md
       - API: api.md
   - Models:
       - Choosing a model: choosing.md
       - Bundled models: bundled.md
+      - Coherence and links: coherence.md
+      - Encoders: encoder.md
       - The mathematics: mathematics.md
       - The full model: full.md
       - The rival models: rivals.md
