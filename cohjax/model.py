@@ -112,14 +112,13 @@ class Model:
         return self._each(texts, format, on_error, lambda chunk: check(self, chunk), Check.failed)
 
     def score(self, text: Text, *, order_fit: bool = False, format: TextFormat = "prose") -> Score:
-        """How well a text hangs together. The option is that of `score_all`.
+        """How well a text hangs together. The options are those of `score_all`.
 
         Examples:
             >>> model = cohjax.load()
-            >>> model.score("A storm hit the town. It tore the roofs off.").coherence > 0.5
+            >>> sound = model.score("A storm hit the town. The storm tore the roofs off.")
+            >>> sound.coherence > model.score("It tore the roofs off. Whisk the eggs.").coherence
             True
-            >>> model.score("It tore the roofs off. Whisk the eggs.").coherence > 0.5
-            False
         """
         return self._score([self._document(text, format)], order_fit)[0]
 

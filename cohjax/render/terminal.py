@@ -33,8 +33,8 @@ def explanation(view: ExplanationView) -> RenderableType:
     coherence = "" if view.coherence is None else f"Coherence {view.coherence:.2f}. "
     parts: list[RenderableType] = [_verdict(coherence + view.verdict, view.warnings)]
     for note in view.notes:
-        label = f"  Sentence {note.sentence + 1}, {note.kind}: "
-        parts.append(Text.assemble((label, "yellow"), one_line(note.message)))
+        place = f"  Sentence {note.sentence + 1}, {note.kind}: "
+        parts.append(Text.assemble((place, "yellow"), one_line(note.message)))
     for index, evidence in view.moves:
         parts.append(Text.assemble("  ", (view.lines[index].advice, "yellow"), f" ({evidence})."))
     rows = grid_rows(view.columns, least=2)
@@ -92,7 +92,7 @@ def _marked_text(view: ExplanationView, recurring: dict[str, str]) -> Table:
         if line.starts_paragraph:
             table.add_row()
         _add_blocks(table, view.blocks[index])
-        if line.follows_weakly:
+        if line.follows_weakly and not line.note:
             table.add_row("", Text("-- weak transition --", "red"))
         number = Text(str(index + 1), "bold yellow" if line.advice or line.note else "dim")
         table.add_row(number, _sentence(line, recurring))

@@ -15,6 +15,7 @@ from cohjax.report.protocol import Explainable
 from cohjax.report.topics import Topic, sentence_topics
 from cohjax.report.wording import blocks_before, lines
 from cohjax.text.document import ROLE_SYMBOLS, Document, Parse, Role
+from cohjax.text.editing.prose import silenced
 from cohjax.text.grid import NAME_WORD, Grid, GridOptions, build_grid
 from cohjax.text.limits import SCORING
 from cohjax.text.reading import Text, as_document
@@ -224,6 +225,7 @@ def explain(model: Explainable, text: Text) -> Explanation:
             if finding.kind == "misplaced" and finding.sentence in section and not finding.passage
         )
         suggestions, strengths = [move for move in moves if move], assessment.links
+    quiet = silenced(document)
     checked, options = summarise(model, document, reviewed), model.estimator.grid_options
     grid = build_grid(document, options)
     after_heading = {heading.before for heading in document.headings}
@@ -231,7 +233,7 @@ def explain(model: Explainable, text: Text) -> Explanation:
         document,
         checked.coherence,
         assessment.evidence.score,
-        suggestions,
+        [move for move in suggestions if move.sentence not in quiet],
         [
             _transition(grid, after, strength)
             for after, strength in enumerate(strengths.tolist(), 1)

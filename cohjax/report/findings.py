@@ -17,6 +17,7 @@ from cohjax.text.document import Document
 from cohjax.text.editing.movement import is_draft
 from cohjax.text.editing.prose import running_prose, silenced
 from cohjax.text.layout import position
+from cohjax.text.segment.splitting import is_closed
 
 # The probability from which each kind is reported. A value above 1 drops the kind.
 # `python -m experiments.findings` shows what other values would do.
@@ -44,7 +45,7 @@ _CONNECTIVE = re.compile(
     r"|(?:But|Therefore|Thus|Hence|Moreover|Furthermore|Nevertheless|Nonetheless|Consequently)\b"
 )
 _MESSAGES = {
-    "off-topic": "This sentence seems to be about something else than those around it.",
+    "off-topic": "This sentence seems unrelated to those around it.",
     "break": "The subject changes here without a transition or a new paragraph.",
     "misplaced": "This sentence seems to belong elsewhere in the text.",
     "shuffled": "The sentences around this one seem to be out of order.",
@@ -132,6 +133,7 @@ def find(
         faults += _local_faults(odds, section)
         for kind, index, pooled, message, passage in faults:
             is_excused = index in quiet or (kind == "break" and index in openers)
+            is_excused |= kind == "repeat" and _may_recur(document, index)
             is_excused |= kind not in ("repeat", "dangling") and index not in judged
             probability = float(pooled / (1 + pooled))
             if not is_excused and probability >= thresholds[kind]:
@@ -175,7 +177,7 @@ def _passage_faults(
 
 def _repeats(document: Document, sections: Sequence[range]) -> dict[tuple[str, int], str]:
     """A message for each sentence whose words are those of an earlier one in its section."""
-    terms, has_layout, messages = sentence_terms(document), is_draft(document), {}
+    terms, messages = sentence_terms(document), {}
 
     def likeness(a: Terms, b: Terms) -> tuple[int, int]:
         return len(a.bigrams & b.bigrams), len(a.stems & b.stems)
@@ -183,16 +185,21 @@ def _repeats(document: Document, sections: Sequence[range]) -> dict[tuple[str, i
     for section in sections:
         for index in section[1:]:
             sentence, later = document.sentences[index], terms[index]
-            if has_layout and (sentence.anchored or later.length < FEWEST_WORDS):
-                continue
             copy = max(range(section.start, index), key=lambda i: likeness(terms[i], later))
             is_same = terms[copy] == later
             shared = len(terms[copy].stems & later.stems) / max(len(later.stems), 1)
-            # The items of a list are often worded alike on purpose.
-            if is_same or (shared >= REPEATED_SHARE and sentence.item is None):
+            # Captions and the items of a list are often worded alike on purpose.
+            is_alike = shared >= REPEATED_SHARE and sentence.item is None and not sentence.anchored
+            if is_same or is_alike:
                 extent = "" if is_same else "most of "
                 messages["repeat", index] = f"This repeats {extent}{_cite(document, copy)}."
     return messages
+
+
+def _may_recur(document: Document, index: int) -> bool:
+    """Whether a sentence of a draft is one that writers say again, such as "Then run this:"."""
+    text = document.sentences[index].parse.text
+    return is_draft(document) and (len(text.split()) < FEWEST_WORDS or not is_closed(text))
 
 
 def _dangling(document: Document) -> dict[tuple[str, int], str]:

@@ -1,6 +1,7 @@
 """Findings and the moves that they support, from odds that are set here. Texts are invented."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +99,12 @@ def test_the_layout_holds_a_finding_back(text, kind):
     assert places(text, {(3, kind): 99, (2, "misplaced"): 5}) == []
 
 
+def test_a_draft_may_repeat_a_lead_in_but_not_a_statement():
+    for last, expected in (("Then run this in a shell:", []), (LINES[0], [("repeat", 7)])):
+        text = f"{PROSE} {last}\n\n```\nls\n```\n\n{last}\n\n```\nls\n```"
+        assert places(text, {(7, "repeat"): 99}) == expected
+
+
 def test_a_shuffled_passage_is_one_finding():
     (finding,) = found(PROSE, {(1, "misplaced"): 3, (4, "misplaced"): 4}, whole=(50, 0, 0))
     assert (finding.kind, finding.sentence, finding.passage) == ("misplaced", 4, (0, 5))
@@ -150,6 +157,17 @@ def test_a_draft_gets_only_the_moves_that_its_findings_support(fake):
     assert result.improves and result.score > result.input_score
     assert fake(3).order(text, pins={1: 1}).text == text
     assert fake(1).order(draft([0, 1, 2, 3])).order == [0, 1, 2, 3]
+
+
+def test_a_shuffled_passage_is_ordered_within_its_paragraphs(aviation, monkeypatch):
+    report = Path(__file__).parents[2].joinpath("examples/report.txt").read_text().splitlines()
+    given = [report[index] for index in (1, 0, 2, 5, 3, 6, 4)]
+    text = f"# Log\n\n{' '.join(given[:3])}\n\n{' '.join(given[3:])}\n\n1. Stop.\n2. Look.\n"
+    finding = cohjax.Finding("misplaced", 3, 1, 1, 0, 1, 0.9, "", (0, 8))
+    monkeypatch.setattr("cohjax.report.check.find", lambda *_: [finding])
+    result = aviation.order(text, format="markdown")
+    assert result.improves and result.order[7:] == [7, 8]
+    assert set(result.sentences[:3]) == set(report[:3]) and result.sentences[3] == report[3]
 
 
 def test_a_long_draft_is_mended_where_it_is_faulted(fake):
