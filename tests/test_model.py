@@ -268,6 +268,7 @@ def test_the_default_model_needs_no_parser():
     text = ["A storm hit the town.", "It tore the roofs off."]
     assert len(model.insert(text[:1], text[1]).places) == len(model.rank(text, [[0, 1], [1, 0]]))
     assert model.check(text).coherence == model.score(text).coherence
+    assert model.check("A storm hit the har-\nbour. It sank two boats.").coherence is not None
 
 
 def test_a_corpus_without_entities_keeps_a_usable_temperature():

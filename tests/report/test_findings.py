@@ -41,7 +41,7 @@ def assessed(document, odds=(), whole=(0, 0, 0), coherence=0.3, score=0.0):
 
 def found(text, odds=(), **more):
     document = read(text)
-    return find(document, assessed(document, odds, **more))
+    return find(document, assessed(document, odds, **more), None, dict.fromkeys(LOCAL_FAULTS, 0.5))
 
 
 def places(text, odds=(), **more):
@@ -128,7 +128,7 @@ def fake(grid_model, monkeypatch):
             return [
                 assessed(
                     document,
-                    {(i, "misplaced"): 9 for i, n in enumerate(numbers(document)) if n in strays},
+                    {(i, "misplaced"): 999 for i, n in enumerate(numbers(document)) if n in strays},
                     coherence=coherence,
                     score=float((np.diff(numbers(document)) == 1).sum()),
                 )

@@ -41,7 +41,7 @@ def check(
     loaded = job.open_model(model, [out.output], inputs, reading)
     from cohjax.report.check import Check
 
-    pages = {input: {} if reading.format else _pages(Path(input)) for input in inputs}
+    pages = {input: _pages(Path(input)) if input and not reading.format else {} for input in inputs}
     ids = {path: id for found in pages.values() for path, id in found.items()}
     files = [path for input in inputs for path in pages[input] or [input]]
     results = job.each_row(files, reading, loaded, loaded.check_all, Check.failed, allow_empty=True)
