@@ -19,6 +19,8 @@ QUICK := cohjax/model.py tests/text/test_prose.py tests/text/test_formats.py \
 .PHONY: demo test docs lint versions versions-lowest versions-newest
 
 demo: $(VENV)/.has-cohjax
+	@printf '\nAn invented page with two faults, checked:\n\n'
+	$(BIN)/cohjax check examples/guide.md
 	@printf '\nAn invented accident report, shuffled:\n\n'
 	@cat examples/shuffled.txt
 	@printf '\nThe same sentences, put in order:\n\n'
