@@ -140,7 +140,7 @@ class Job:
             place, _, cause = str(error).partition(": ")
             if not (allow_empty and cause.startswith(("it has no sentences", "it is empty"))):
                 self.fail(error)
-            id, fields = getattr(error, "id", place), getattr(error, "fields", {})
+            id, fields = error.id or place, error.fields
             queue.append(failed(Document(id, (), source=place, fields=fields), with_flags(error)))
 
         def documents() -> Iterator[Document]:

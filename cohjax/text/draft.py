@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from cohjax.errors import InputError
+from cohjax.errors import InputError, about
 from cohjax.text.document import Coreference, ListItem, Passage
 from cohjax.text.limits import check_size
 
@@ -65,11 +65,12 @@ class Draft:
     coreference: Coreference = ()
 
     def __post_init__(self) -> None:
-        check_size(len(self.text), self.place)
-        for text in (self.text, *self.fields.values()):
-            check_decoded(text, self.place)
-        if not any(self.text[span.start : span.end].strip() for span in self.spans):
-            raise InputError(f"{self.place}: it has no sentences")
+        with about(self.id, self.fields):
+            check_size(len(self.text), self.place)
+            for text in (self.text, *self.fields.values()):
+                check_decoded(text, self.place)
+            if not any(self.text[span.start : span.end].strip() for span in self.spans):
+                raise InputError(f"{self.place}: it has no sentences")
 
     @property
     def place(self) -> str:

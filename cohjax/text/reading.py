@@ -11,7 +11,7 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
 
-from cohjax.errors import InputError
+from cohjax.errors import InputError, about
 from cohjax.text.document import Document
 from cohjax.text.draft import Draft, Split, from_sentences
 from cohjax.text.formats import FORMATS, find_reader
@@ -232,9 +232,10 @@ def _documents(
     """Split and parse what the readers gave. Each error is reported in its document's place."""
 
     def split(item: Draft | Document) -> Document:
-        if isinstance(item, Draft):
-            return segment(item, pipeline, limit)
-        return limit.check(item) if limit else item
+        with about(item.id, item.fields):
+            if isinstance(item, Draft):
+                return segment(item, pipeline, limit)
+            return limit.check(item) if limit else item
 
     results = (i if isinstance(i, InputError) else attempt(split, i) for i in items)
     for result in add_syntax(results, pipeline) if syntax else results:

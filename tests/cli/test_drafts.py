@@ -39,6 +39,7 @@ def test_each_row_has_a_result_in_its_place(run, command, status):
     rows = list(csv.DictReader(io.StringIO(run(f"{command} t.csv -m m --csv", status).stdout)))
     assert [bool(row["coherence"]) for row in rows] == [False, True, False, False]
     assert [bool(row["reason"]) for row in rows] == [True, False, True, True]
+    assert [row["id"] for row in rows] == list("abcd")
     assert "line 5" in rows[3]["reason"]
 
 

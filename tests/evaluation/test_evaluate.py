@@ -112,7 +112,7 @@ def test_search_errors_are_judged_on_the_best_order_found(grid_model, unseen, mo
 
 
 def test_a_text_that_a_task_cannot_take_loses_nothing_else(grid_model, unseen, monkeypatch):
-    monkeypatch.setattr("cohjax.model.ORDERING", Limit(5, "order"))
+    monkeypatch.setattr("cohjax.ordering.ORDERING", Limit(5, "order"))
     short, long = unseen[0].select(range(4)), max(unseen, key=len)
     result = evaluate(grid_model, [long, short.select([0]), short, short.select([0] * 3000)])
     assert [sorted(d.order or ()) for d in result.documents] == [[], [], [0, 1, 2, 3], []]

@@ -75,9 +75,9 @@ def _from_row(row: Any, id: str, place: str, options: ReadOptions) -> Draft:
             f'{place}: it has neither "sentences" nor "text". '
             f"Name one of its fields ({_names(row)}) with `text_column=`"
         )
-    if type(row[key]) is not str:
+    if row[key] is not None and type(row[key]) is not str:
         raise InputError(f'{place}: its "{key}" must be a string. A list goes in "sentences"')
-    return from_text(row[key], id, place, options.split, fields)
+    return from_text(row[key] or "", id, place, options.split, fields)
 
 
 def _as_text(value: Any) -> str:
