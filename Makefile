@@ -13,6 +13,7 @@ QUICK := cohjax/model.py tests/text/test_prose.py tests/text/test_formats.py \
 	tests/cli/test_commands.py::test_explain_and_insert_report_on_one_document \
 	tests/cli/test_process.py::test_a_truncated_cache_entry_is_replaced \
 	tests/inference/test_gibbs.py::test_numpyro_runs_the_sampler_on_a_corpus_as_it_was_dealt \
+	tests/encoder/test_transformer.py \
 	tests/models/test_pair_network.py::test_training_moves_every_weight \
 	tests/report/test_display.py::test_the_terminal_shows_every_part_and_leaves_markup_alone
 

@@ -136,6 +136,6 @@ def _common_pipeline(documents: Sequence[Document], wanted: str | None) -> str:
     if len(pipelines) > 1:
         raise InputError(
             f"A model has one pipeline, and these texts have {' and '.join(pipelines)}. "
-            "Read them all with the same one, with --reparse for parsed files."
+            "Read them all with the same one, with `reparse=True` for parsed files."
         )
     return pipelines[0] if pipelines else DEFAULT_PIPELINE

@@ -15,6 +15,7 @@ import typer
 
 from cohjax.bundled import DEFAULT_MODEL, find_model
 from cohjax.cli.options import Reading
+from cohjax.cli.runtime import preload_parser
 from cohjax.cli.terminal import counted, say, with_flags
 from cohjax.cli.writing import Writer, check_writable, open_writer
 from cohjax.errors import InputError
@@ -85,6 +86,7 @@ class Job:
         """The model that `--model` names, once the outputs have been checked."""
         path = model_path(name)
         self.check_outputs(outputs, [*inputs, path])
+        preload_parser(name, filter(None, inputs), reading and reading.pipeline)
         return self.load(path, reading)
 
     def load(self, path: Path, reading: Reading | None = None) -> "Model":

@@ -119,6 +119,7 @@ def _order_in(path: Path, document: Document) -> list[int]:
     if sorted(order) != list(range(len(document))):
         raise InputError(
             f"{path}: its lines are not the {len(document)} sentences of "
-            f"{document.source or document.id}. If that has a sentence a line, give --split lines."
+            f"{document.source or document.id}. If that has a sentence a line, "
+            'read it with `split="lines"`.'
         )
     return order

@@ -30,7 +30,7 @@ def is_cpu(device: jax.Device) -> bool:
 def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     """`function(item)` for each item, on all cores. XLA and NumPy release Python's lock."""
     threads = min(usable_cores(), len(items))
-    with _ONE_BLAS_THREAD:
+    with ONE_BLAS_THREAD:
         if threads <= 1:
             return [function(item) for item in items]
         # `map` cancels the items that have not started if one fails, or on an interrupt.
@@ -60,7 +60,7 @@ class _OneBlasThread:
                 self._limits.restore_original_limits()
 
 
-_ONE_BLAS_THREAD, _thread_pools = _OneBlasThread(), cache(ThreadpoolController)
+ONE_BLAS_THREAD, _thread_pools = _OneBlasThread(), cache(ThreadpoolController)
 
 
 def in_processes(

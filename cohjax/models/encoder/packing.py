@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, PyTree
 
 from cohjax.models.encoder.tokenizer import Piece
 from cohjax.models.encoder.transformer import Tokens
+from cohjax.numerics.devices import in_threads
 
 # A row holds this many tokens, in at most this many sequences.
 ROW_TOKENS, ROW_SEQUENCES = 128, 8
@@ -79,10 +80,14 @@ def encode(
 ) -> Float[np.ndarray, "pieces outputs"]:
     """What a compiled network gives for each sequence, in batches of one shape."""
     rows = pack([len(piece.ids) for piece in pieces])
-    height = 4 if jax.default_backend() == "cpu" else 128
-    batches = [rows[start : start + height] for start in range(0, len(rows), height)]
-    outputs = [network(lay_out([[pieces[i] for i in row] for row in b], height)) for b in batches]
-    by_row = np.concatenate(jax.device_get(outputs))
+    # On a CPU, two rows multiply as fast as many, and leave a short text little padding.
+    height = 2 if jax.default_backend() == "cpu" else 128
+
+    def run(start: int) -> np.ndarray:
+        batch = [[pieces[index] for index in row] for row in rows[start : start + height]]
+        return np.asarray(network(lay_out(batch, height)))
+
+    by_row = np.concatenate(in_threads(run, range(0, len(rows), height)))
     results = np.empty((len(pieces), by_row.shape[-1]), np.float32)
     for row, output in zip(rows, by_row, strict=False):
         results[row] = output[: len(row)]

@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int
 from cohjax.models.estimator import ORDER_FEATURES, Estimator
 from cohjax.models.links.linker import PASSAGE, Linker
 from cohjax.models.links.network import FAULTS, LOCAL_FAULTS, possible_faults
+from cohjax.numerics.devices import ONE_BLAS_THREAD
 from cohjax.scoring.padding import pad_to
 from cohjax.text import damage
 from cohjax.text.damage import Damage, Damaged
@@ -92,7 +93,9 @@ def make_examples(
     order = [np.zeros((0, ORDER_FEATURES), np.float32)] * len(documents)
     if temperature is not None:
         order = [evidence.order for evidence in estimator.evidence(documents, temperature)]
-    cohesion = map(linker.cohesion, documents, estimator.sentence_vectors(documents))
+    vectors = estimator.sentence_vectors(documents)
+    with ONE_BLAS_THREAD:
+        cohesion = list(map(linker.cohesion, documents, vectors))
     neighbours = {pair for text in passages for pair in pairwise(_keys(text))}
 
     def stack(arrays: Iterator[np.ndarray] | list[np.ndarray]) -> np.ndarray:

@@ -21,6 +21,7 @@ from cohjax.models.links.network import (
     possible_faults,
 )
 from cohjax.models.storage import load, stored
+from cohjax.numerics.devices import ONE_BLAS_THREAD
 from cohjax.text.document import Document
 from cohjax.text.layout import sections
 
@@ -82,7 +83,9 @@ class Linker:
     ) -> list[Assessment]:
         """Assess each document, with the evidence that the estimator has."""
         evidence = estimator.evidence(documents, temperature)
-        return list(map(self._assess, documents, evidence, estimator.sentence_vectors(documents)))
+        vectors = estimator.sentence_vectors(documents)
+        with ONE_BLAS_THREAD:
+            return list(map(self._assess, documents, evidence, vectors))
 
     def cohesion(
         self, document: Document, vectors: Float[np.ndarray, "sentences width"] | None
