@@ -92,7 +92,10 @@ def test_a_heading_may_change_the_subject_and_a_paragraph_partly():
         k: assess_in_good_order(text(first + v + second, format="markdown"))
         for k, v in joints.items()
     }
-    assert found["flat"].coherence < found["paragraph"].coherence < found["heading"].coherence
+    flat, paragraph, heading = (each.odds[4, FAULTS.index("break")] for each in found.values())
+    assert flat / paragraph == pytest.approx(12, rel=0.02)
+    assert heading == 0
+    assert found["flat"].coherence < found["paragraph"].coherence
     assert found["heading"].links[3] == 1 > found["flat"].links[3]
     reports, bees = (section.coherence for section in found["heading"].sections)
     assert found["heading"].coherence == pytest.approx((4 * reports + 2 * bees) / 6)

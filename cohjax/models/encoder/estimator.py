@@ -22,7 +22,7 @@ from cohjax.scoring.tables import NearnessScorer
 from cohjax.text.document import Document
 
 # The weights of the tables of `TableFeatures`, in its order, until held-out passages say.
-USUAL_SCALES = (0.5, 0.5, 0.5, 0.5, 0.5, 0.5)
+USUAL_SCALES = (0.8, 0.5, 0.8, 0.5, 0.2)
 # A text gets this many pairs a sentence read, so all of them up to 13 sentences.
 PAIRS_PER_SENTENCE = 6
 _MIRRORED = [Relation.PREVIOUS, Relation.NEXT, Relation.EARLIER, Relation.LATER, Relation.FOREIGN]
@@ -35,18 +35,18 @@ class TableFeatures:
     Attributes:
         count: The number of sentences.
         adjacent: The evidence that b is next after a, and that b opens the text.
-        before: The evidence that a comes before b, from the pair and from each sentence alone.
+        before: The evidence that a comes anywhere before b.
         near: How related a and b are, by the cross-encoder and by their vectors.
     """
 
     count: Int[np.ndarray, ""]
     adjacent: Float[np.ndarray, "2 capacity+1 capacity+1"]
-    before: Float[np.ndarray, "2 capacity capacity"]
+    before: Float[np.ndarray, "1 capacity capacity"]
     near: Float[np.ndarray, "2 capacity capacity"]
 
     def scorer(self, parameters: dict[str, Any]) -> NearnessScorer:
         """The scorer of the scaled sums of the tables."""
-        scales = jnp.reshape(parameters["scales"], (3, 2, 1, 1))
+        scales = jnp.split(jnp.reshape(parameters["scales"], (-1, 1, 1)), [2, 3])
         tables = zip(scales, (self.adjacent, self.before, self.near), strict=True)
         return NearnessScorer(jnp.asarray(self.count), *((s * t).sum(axis=0) for s, t in tables))
 
@@ -126,9 +126,7 @@ class EncoderModel(ScaledTables):
         return TableFeatures(
             np.asarray(count, np.int32),
             np.stack([table(_is_next(ratios), size.sentences + 1), start]),
-            np.stack(
-                [table((forward - forward.T) / votes), table((opens[:, None] - opens) / count)]
-            ),
+            table((forward - forward.T) / votes)[None],
             np.stack([table(_centred(related) / count), table(10 * _centred(similarity) / count)]),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from operator import itemgetter
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -97,10 +98,10 @@ def train_network(
     steps = min(_EPOCHS * len(read.fault) // _BATCH + 1, _MOST_STEPS)
 
     def batches(first: int) -> Iterator[tuple]:
-        sets = [(examples, _odds_among(examples)) for examples in (read, scored)]
+        sets = [(examples, _Priors.of(examples)) for examples in (read, scored)]
         for step in count(first):
             rng = np.random.default_rng([training.seed, step])
-            rows = [rng.integers(len(odds), size=_BATCH) for _, odds in sets]
+            rows = [rng.integers(len(examples.fault), size=_BATCH) for examples, _ in sets]
             yield tuple(jax.tree.map(itemgetter(r), s) for r, s in zip(rows, sets, strict=True))
 
     return train_on_batches(
@@ -116,16 +117,29 @@ def train_network(
     )
 
 
-def _odds_among(examples: Examples) -> Float[np.ndarray, "examples faults"]:
-    """For each example, the odds of each fault among the examples of its length.
+class _Priors(NamedTuple):
+    """What an example's length alone would tell, which the network must not learn.
 
-    With these as priors, the network learns likelihood ratios. It then cannot take a short text for
-    a damaged one because some damage shortens a text.
+    Some damage shortens a text, and any damage breaks more of a short text's links. With these as
+    priors, the network does not take a short text for a damaged one.
+
+    Attributes:
+        faults: The odds of each fault among the examples of this length.
+        links: The log odds of a sound link among them, less that among all examples.
     """
-    lengths = examples.possible.any(axis=-1).sum(axis=-1)
-    counts = np.full((PASSAGE + 1, 1 + len(FAULTS)), 0.5, np.float32)
-    np.add.at(counts, (lengths, examples.fault - INTACT), 1)
-    return (counts[:, 1:] / counts[:, :1])[lengths]
+
+    faults: Float[np.ndarray, "examples faults"]
+    links: Float[np.ndarray, " examples"]
+
+    @classmethod
+    def of(cls, examples: Examples) -> "_Priors":
+        lengths = examples.possible.any(axis=-1).sum(axis=-1)
+        faults = np.full((PASSAGE + 1, 1 + len(FAULTS)), 0.5, np.float32)
+        np.add.at(faults, (lengths, examples.fault - INTACT), 1)
+        sound = examples.follows.sum(axis=-1)
+        links = [np.bincount(lengths, counts) + 0.5 for counts in (sound, lengths - 1 - sound)]
+        shift = np.log(links[0] / links[1] * links[1].sum() / links[0].sum(), dtype=np.float32)
+        return cls((faults[:, 1:] / faults[:, :1])[lengths], shift[lengths])
 
 
 def _optimiser(steps: Float[Array, ""]) -> optax.GradientTransformation:
@@ -136,25 +150,24 @@ def _optimiser(steps: Float[Array, ""]) -> optax.GradientTransformation:
 
 
 def _loss(network: LinkNetwork, batch: tuple) -> Float[Array, ""]:
-    (read, read_odds), (scored, scored_odds) = batch
+    (read, read_priors), (scored, scored_priors) = batch
     alone = network.weigh_cohesion(read.cohesion.astype(jnp.float32))
     fixed = jax.lax.stop_gradient(network.weigh_cohesion(scored.cohesion.astype(jnp.float32)))
     joint = network.add_order(fixed, scored.order)
-    return _cross_entropy(alone, read, read_odds) + _cross_entropy(joint, scored, scored_odds)
+    return _cross_entropy(alone, read, read_priors) + _cross_entropy(joint, scored, scored_priors)
 
 
-def _cross_entropy(
-    logits: Array, examples: Examples, priors: Float[Array, "batch faults"]
-) -> Array:
+def _cross_entropy(logits: Array, examples: Examples, priors: _Priors) -> Array:
     """The mean of -log P(the planted fault at its place), plus the logistic loss of a link."""
     links, faults = bounded(logits)
     local = len(LOCAL_FAULTS)
     at_places, whole = likelihood_ratios(faults, jnp.asarray(examples.possible))
-    at_places, whole = priors[:, None, :local] * at_places, priors[:, local:] * whole
+    at_places, whole = priors.faults[:, None, :local] * at_places, priors.faults[:, local:] * whole
     rows = jnp.arange(len(whole))
     outcomes = [jnp.ones((len(whole), 1)), at_places[rows, examples.place], whole]
     planted = jnp.concatenate(outcomes, axis=1)[rows, examples.fault - INTACT]
     total = 1 + at_places.sum(axis=(1, 2)) + whole.sum(axis=1)
     linked = examples.possible[..., FAULTS.index("break")]
+    links += priors.links[:, None]
     link_loss = optax.sigmoid_binary_cross_entropy(links, examples.follows) * linked
     return (jnp.log(total) - jnp.log(planted)).mean() + link_loss.sum() / linked.sum()
