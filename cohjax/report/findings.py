@@ -22,8 +22,8 @@ from cohjax.text.segment.splitting import is_closed
 # The probability from which each kind is reported. A value above 1 drops the kind.
 # `python -m experiments.findings` shows what other values would do.
 THRESHOLDS: Mapping[Fault, float] = {
-    "off-topic": 0.5,
-    "break": 0.5,
+    "off-topic": 0.55,
+    "break": 0.8,
     "repeat": 0.5,
     "misplaced": 0.5,
     "dangling": 0.5,

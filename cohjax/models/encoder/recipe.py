@@ -26,6 +26,17 @@ from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
 _SHORTEST, _LONGEST_SCORED = 2, 9
+# Disorder leaves the faintest evidence, so it needs the highest prior to be seen beside the rest.
+_PRIORS = {
+    "off-topic": 0.024,
+    "break": 0.024,
+    "repeat": 0.04,
+    "misplaced": 0.026,
+    "dangling": 0.01,
+    "shuffled": 0.2,
+    "gapped": 0.012,
+    "unrelated": 0.003,
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Recipe:
         scored: The chunks that the cross-encoder reads too, with all their damage.
         dev_passages: The passages that the scales are fitted on.
         priors: The prior odds of each fault against an intact text.
+        redundancy: How much repeated wording raises them: see `Linker`.
     """
 
     cross_encoder: str = "albert/albert-base-v2@8e2f239c5f8a2c0f253781ca60135db913e5c80c"
@@ -50,7 +62,8 @@ class Recipe:
     read: int = 64
     scored: int = 8
     dev_passages: int = 120
-    priors: dict[str, float] = field(default_factory=lambda: dict.fromkeys(FAULTS, 1 / len(FAULTS)))
+    priors: dict[str, float] = field(default_factory=_PRIORS.copy)
+    redundancy: float = 10.0
 
 
 def follow_recipe(
@@ -119,7 +132,9 @@ def fit_general_linker(
         draw_passage(sources.source(rng), PASSAGE, PASSAGE, rng) for _ in range(CHUNK * recipe.read)
     ]
     priors = np.array([recipe.priors[fault] for fault in FAULTS], np.float32)
-    linker = Linker(Lexicon.of(sample, embed=False), LinkNetwork.random(rng), priors)
+    linker = Linker(
+        Lexicon.of(sample, embed=False), LinkNetwork.random(rng), priors, recipe.redundancy
+    )
 
     def chunk(number: int, is_scored: bool) -> Examples:
         rng = np.random.default_rng([training.seed, number, is_scored])

@@ -45,7 +45,10 @@ _DIFFERENT = 1 - np.eye(len(_OFFSETS), dtype=np.float32)
 _BETWEEN = _FIRST[:, :, None] * _SECOND[:, None] * _DIFFERENT
 _CELLS = np.stack([_BETWEEN, *(g[:, :, None] * g[:, None] for g in (_FIRST, _SECOND))])
 
-COHESION_FEATURES = 2 * (3 * len(_COMPARED) + 1) + 4 + 9
+_SIMILARITY_FEATURES = 2 * (3 * len(_COMPARED) + 1)
+COHESION_FEATURES = _SIMILARITY_FEATURES + 4 + 9
+# The feature that is the greatest share of a sentence's bigrams that one earlier sentence has.
+REPEATED_BIGRAMS = _SIMILARITY_FEATURES + 1
 
 
 def cohesion_features(

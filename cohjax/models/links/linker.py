@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from cohjax.bundled import FOLDER
 from cohjax.models.estimator import Estimator, Evidence
-from cohjax.models.links.cohesion import cohesion_features
+from cohjax.models.links.cohesion import REPEATED_BIGRAMS, cohesion_features
 from cohjax.models.links.lexicon import Lexicon, sentence_terms
 from cohjax.models.links.network import (
     FAULTS,
@@ -47,6 +47,7 @@ class Assessment(NamedTuple):
         links: For each sentence after the first, the probability that it follows from what
             precedes it. After a heading it is 1.
         odds: The odds of each of `LOCAL_FAULTS` at each sentence, against its passage being intact.
+            They take every fault to be as likely beforehand, and all together as likely as none.
         passage_odds: The same for the faults of the whole passage around each sentence.
         sections: The sections.
         evidence: What the estimator said of its order.
@@ -72,11 +73,14 @@ class Linker:
         lexicon: The rarity of words, and their embeddings.
         network: Gives the likelihood ratios.
         priors: The prior odds of each of `FAULTS` against an intact text.
+        redundancy: Readers mark down repeated wording that falls short of a repeat. So the sum is
+            multiplied by exp(redundancy · the share of bigrams that a mean sentence repeats).
     """
 
     lexicon: Lexicon
     network: LinkNetwork
     priors: Float[np.ndarray, " faults"]
+    redundancy: float = 0.0
 
     def assess(
         self, estimator: Estimator, temperature: float, documents: Sequence[Document]
@@ -138,10 +142,11 @@ class Linker:
         local = len(LOCAL_FAULTS)
         for passage in np.array_split(np.arange(len(section)), -(-len(section) // PASSAGE)):
             at_places, whole = likelihood_ratios(faults[passage], possible[passage])  # type: ignore[arg-type]
-            odds[passage, :local] = self.priors[:local] * at_places
-            odds[passage, local:] = self.priors[local:] * whole
-            intact[passage] = 1 / (1 + odds[passage, :local].sum() + odds[passage[0], local:].sum())
-        return np.append(1, 1 / (1 + np.exp(-links[1:]))), odds, intact
+            odds[passage, :local], odds[passage, local:] = at_places, whole
+            total = self.priors @ np.append(at_places.sum(axis=0), whole)
+            repeated = cohesion[passage[1:], REPEATED_BIGRAMS].mean()
+            intact[passage] = 1 / (1 + total * np.exp(self.redundancy * repeated))
+        return np.append(1, 1 / (1 + np.exp(-links[1:]))), odds / len(FAULTS), intact
 
 
 @cache
