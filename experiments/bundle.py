@@ -54,11 +54,10 @@ PROSE_SHARES = {
 DEV_SOURCES = ("onestop", "stack_exchange")
 
 
-def prose(corpora: Corpora) -> Sources:
+def prose(corpora: Corpora, without: Sequence[str] = ()) -> Sources:
     """What `general` learns from."""
-    return Sources(
-        [corpora.prose("prose", name) for name in PROSE_SHARES], [*PROSE_SHARES.values()]
-    )
+    shares = {name: share for name, share in PROSE_SHARES.items() if name not in without}
+    return Sources([corpora.prose("prose", name) for name in shares], [*shares.values()])
 
 
 def dev_prose(corpora: Corpora) -> Sources:
@@ -84,7 +83,9 @@ def build_aviation(corpora: Corpora, training: Training) -> Model:
 
 def build_linker(corpora: Corpora, training: Training) -> Linker:
     """The default linker. Its margins are those of a weak kind and of a fair one."""
-    rng, sources, reports = np.random.default_rng(0), prose(corpora), corpora["ntsb-train"][:1200]
+    rng, reports = np.random.default_rng(0), corpora["ntsb-train"][:1200]
+    # Words alone cannot tell a story from unrelated sentences, so stories would blunt it.
+    sources = prose(corpora, without=("standard_ebooks", "storybooks"))
     passages = [draw_passage(sources.source(rng), 2, PASSAGE - 1, rng) for _ in range(3000)]
     priors = np.full(len(FAULTS), 1 / len(FAULTS), np.float32)
     linker = Linker(Lexicon.of(passages, embed=False), LinkNetwork.random(rng), priors)
