@@ -139,7 +139,7 @@ class Job:
         queue: deque[_Result | None] = deque()
 
         def keep(error: InputError) -> None:
-            place, _, cause = str(error).partition(": ")
+            place, cause = _place_and_cause(str(error), inputs)
             if not (allow_empty and cause.startswith(("it has no sentences", "it is empty"))):
                 self.fail(error)
             id, fields = error.id or place, error.fields
@@ -194,6 +194,13 @@ def is_row(document: Document) -> bool:
 def model_path(name: str | None) -> Path:
     """The file that `--model` names."""
     return find_model(DEFAULT_MODEL if name is None else name).absolute()
+
+
+def _place_and_cause(message: str, inputs: Sequence[str]) -> tuple[str, str]:
+    """The two parts of an error's message. An input's name may itself hold a colon."""
+    name = max((input for input in inputs if message.startswith(input)), key=len, default="")
+    rest, _, cause = message.removeprefix(name).partition(": ")
+    return name + rest, cause
 
 
 def _is_read(file: Path, input: str) -> bool:

@@ -108,3 +108,17 @@ def test_help_shows_no_python_types(run):
 def test_grid_warns_of_another_language(run):
     Path("de.txt").write_text("Der Pilot ist auf dem Feld gelandet, und das Flugzeug ist kaputt.")
     assert "not look like English" in run("grid de.txt").stderr
+
+
+def test_an_empty_cell_of_a_lone_column_keeps_its_row(run):
+    # This is how pandas and the csv module write it. A blank line is no row.
+    Path("t.csv").write_text('text\r\n""\r\nIt rained. It froze.\r\n\r\n""\r\nYes.\r\n')
+    records = run("score t.csv -m m --json", 1).records
+    assert [record["coherence"] is not None for record in records] == [False, True, False, False]
+    assert records[3]["id"] == "t.csv:4"
+
+
+def test_a_page_may_have_a_colon_in_its_name(run):
+    Path("Part 1: Rain.md").write_text("# To do\n")
+    result = run("check 'Part 1: Rain.md' -m m")
+    assert result.stdout == "Part 1: Rain.md: no score. It has no sentences.\n"

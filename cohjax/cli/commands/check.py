@@ -86,6 +86,6 @@ def _lines(result: "Check") -> Iterator[str]:
     scored = [section for section in result.sections if section.coherence is not None]
     for title, line, coherence in scored if len(result.sections) > 1 else ():
         yield f"{name}:{line}: section {coherence:.2f} {title}".rstrip()
-    verdict = result.verdict.replace(f"{result.document.source}: it", "It")
+    verdict = result.verdict.removeprefix(f"{result.document.source}: ").removesuffix(".")
     figure = "no score" if result.coherence is None else f"coherence {result.coherence:.2f}"
-    yield f"{name}: {figure}. {verdict}"
+    yield f"{name}: {figure}. {verdict[0].upper()}{verdict[1:]}."

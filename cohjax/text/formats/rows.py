@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cohjax.text.limits import MAX_TEXT_CHARACTERS
 
 _SWALLOWED_ROW = re.compile(r"\n[^\t\n]*\S\t|\S\t[^\t\n]+\n")
+_EMPTY_CELL = re.compile(r'"\s*"\s*')
 
 
 class Row(NamedTuple):
@@ -30,7 +31,7 @@ class Row(NamedTuple):
 
 
 def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """The rows that are not blank."""
+    """The rows that are not blank, and those that hold only a quoted empty cell."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     unread = iter(lines)
     again: deque[str] = deque()
@@ -73,6 +74,7 @@ def read_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             cells, error = ["..."], f"it is larger than {MAX_TEXT_CHARACTERS // 10**6} MB"
         while cells and not cells[-1].strip():
             cells.pop()
-        if cells:
+        # A table of one column writes an empty cell as "", to tell it from a blank line.
+        if cells or _EMPTY_CELL.fullmatch("".join(taken)):
             yield Row(cells, number, error, is_unquoted)
         number += len(taken)

@@ -47,7 +47,10 @@ def _read_table(source: Source, delimiters: str) -> Iterator[Item]:
     opening = _within_size(islice(lines, 10 * _OPENING_ROWS), len)
     if opening and (declared := re.fullmatch(r'"?sep=([^\w\s"]|\t)"?\s*', opening[0])):
         delimiters, opening[0] = declared[1], "\n"
-    samples = {d: list(islice(read_rows(opening, d), _OPENING_ROWS)) for d in delimiters}
+    samples = {
+        d: list(islice((row for row in read_rows(opening, d) if row.cells), _OPENING_ROWS))
+        for d in delimiters
+    }
     delimiter = max(samples, key=lambda d: _fit(samples[d], source.options))
     sample = samples[delimiter]
     if not sample:
