@@ -354,7 +354,7 @@ class Model:
                     continue
                 if on_error is not None:
                     on_error(each)
-                yield failed(Document(str(index), ()), str(each))
+                yield failed(Document(each.id or str(index), (), fields=each.fields), str(each))
 
     def _chunks(
         self,

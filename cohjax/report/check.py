@@ -130,7 +130,7 @@ def summarise(model: Explainable, document: Document, reviewed: Review) -> Check
         Section(
             heading_text(heading.text) if heading else "",
             position(document, (heading or judged.sentences[indices[0]]).start).line,
-            score.coherence,
+            score.coherence if len(indices) > 1 else None,
         )
         for (heading, indices), score in zip(sections(judged), assessment.sections, strict=True)
     ]

@@ -89,7 +89,8 @@ class Explanation:
         coherence: As in `Check`.
         score: The log score, which compares only orders of the same sentences.
         suggestions: The moves worth making, likeliest first. Each is judged on the text as it is.
-        transitions: Each step from a sentence to the next, unless a heading stands between them.
+        transitions: Each step from a sentence to the next, unless a heading stands between them
+            or a comment silences either.
         grid: The entity grid, as the model sees it.
         mentions: Each sentence's mentions.
         topics: Each sentence's topic, or None for a kind of model without topics.
@@ -237,7 +238,7 @@ def explain(model: Explainable, text: Text) -> Explanation:
         [
             _transition(grid, after, strength)
             for after, strength in enumerate(strengths.tolist(), 1)
-            if after not in after_heading
+            if after not in after_heading and quiet.isdisjoint((after - 1, after))
         ],
         grid,
         [_marks(sentence.parse, options) for sentence in document.sentences],

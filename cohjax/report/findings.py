@@ -14,7 +14,7 @@ from cohjax.report import moves
 from cohjax.report.moves import Suggestion
 from cohjax.text.damage import Fault
 from cohjax.text.document import Document
-from cohjax.text.editing.movement import is_draft
+from cohjax.text.editing.movement import blocks, is_draft
 from cohjax.text.editing.prose import running_prose, silenced
 from cohjax.text.layout import position
 from cohjax.text.segment.splitting import is_closed
@@ -177,7 +177,8 @@ def _passage_faults(
 
 def _repeats(document: Document, sections: Sequence[range]) -> dict[tuple[str, int], str]:
     """A message for each sentence whose words are those of an earlier one in its section."""
-    terms, messages = sentence_terms(document), {}
+    terms, messages, has_layout = sentence_terms(document), {}, is_draft(document)
+    block_start = {index: block[0] for block in blocks(document) for index in block}
 
     def likeness(a: Terms, b: Terms) -> tuple[int, int]:
         return len(a.bigrams & b.bigrams), len(a.stems & b.stems)
@@ -190,7 +191,12 @@ def _repeats(document: Document, sections: Sequence[range]) -> dict[tuple[str, i
             shared = len(terms[copy].stems & later.stems) / max(len(later.stems), 1)
             # Captions and the items of a list are often worded alike on purpose.
             is_alike = shared >= REPEATED_SHARE and sentence.item is None and not sentence.anchored
-            if is_same or is_alike:
+            # So are neighbours that differ in a word each: "If it is true, ... If it is false, ..."
+            differ = terms[copy].stems - later.stems and later.stems - terms[copy].stems
+            is_parallel = has_layout and copy == index - 1 and differ
+            # Each item of a list may go on to say the same of its own subject.
+            is_of_item = sentence.item is not None and copy < block_start[index] < index
+            if (is_same and not is_of_item) or (is_alike and not is_parallel):
                 extent = "" if is_same else "most of "
                 messages["repeat", index] = f"This repeats {extent}{_cite(document, copy)}."
     return messages

@@ -14,6 +14,7 @@ from cohjax.scoring.edits import moved_orders
 from cohjax.scoring.orders import score_orders
 from cohjax.text.document import Document, Sentence
 from cohjax.text.editing.layout import with_sentence
+from cohjax.text.editing.movement import paragraphs
 from cohjax.text.layout import sections
 from cohjax.text.limits import INSERTING, SCORING
 from cohjax.text.reading import Text, as_document
@@ -50,7 +51,7 @@ class Insertion:
         sentence: The new sentence.
         places: Every place, best first.
         warnings: Reasons not to trust them.
-        opens: Whether the sentence opens a section, where its place is between two.
+        opens: Whether the sentence opens a paragraph, where its place is between two.
     """
 
     document: Document = field(repr=False)
@@ -146,7 +147,20 @@ def insert(model: Explainable, text: Text, sentence: str) -> Insertion:
     joined = _joined(document, new)
     alone = model.warnings(joined.select([count]))
     warnings = model.warnings(joined) or tuple(f"The new sentence: {reason}" for reason in alone)
-    return Insertion(document, new.text, ranked, warnings, bool(opens[ranked[0].position]))
+    best = ranked[0].position
+    is_between_parts = any(part.start == best for part in parts)
+    is_opener = opens[best] if is_between_parts else _opens(model, document, joined, best)
+    return Insertion(document, new.text, ranked, warnings, bool(is_opener))
+
+
+def _opens(model: Explainable, document: Document, joined: Document, position: int) -> bool:
+    """Whether a place is between paragraphs, and the new sentence links better to the later."""
+    if position not in {run[0] for run in paragraphs(document)[1:]}:
+        return False
+    new = len(document)
+    pairs = [joined.select([position - 1, new]), joined.select([new, position])]
+    closing, opening = (assessment.links[0] for assessment in model.assess(pairs))
+    return bool(opening > closing)
 
 
 def _parts(document: Document) -> list[range]:

@@ -176,6 +176,9 @@ def as_documents(
 
 def _from_value(text: Any, id: str, format: TextFormat, limit: Limit | None) -> Draft | Document:
     if isinstance(text, Document):
+        if not text.sentences:
+            with about(text.id, text.fields):
+                raise InputError(f"{text.source or f'text {text.id}'}: it has no sentences")
         return text
     if isinstance(text, str):
         if format == "markdown":

@@ -203,3 +203,37 @@ def test_the_experiment_counts_only_the_first_finding():
     assert first.is_found(thresholds) and not first.is_found(thresholds, named=True)
     assert not second.is_found(thresholds)
     assert second.is_found(thresholds | {"break": 2}, named=True)
+
+
+def test_parallel_neighbours_in_a_draft_are_no_repeat():
+    first, second = (f"If the flag is {x}, the log is written to the disk." for x in ("on", "off"))
+    odds = {(1, "repeat"): 99, (2, "repeat"): 99}
+    assert places(f"# Log\n\n{first} {second}", {(1, "repeat"): 99}) == []
+    assert places(f"# Log\n\n{first} {first}", {(1, "repeat"): 99}) == [("repeat", 1)]
+    assert places(f"# Log\n\n{first} {LINES[0]} {second}", odds) == [("repeat", 2)]
+    assert places(f"{first} {second}", {(1, "repeat"): 99}) == [("repeat", 1)]
+
+
+def test_a_section_of_one_sentence_has_no_coherence(grid_model):
+    result = grid_model.check(f"# A\n\n{LINES[0]}\n\n# B\n\n{LINES[1]}", format="markdown")
+    assert [section.coherence for section in result.sections] == [None, None]
+
+
+def test_explain_judges_no_transition_of_a_silenced_passage(grid_model):
+    text = f"# Log\n\n{' '.join(LINES[:2])}\n\n<!-- cohjax: off -->\n{' '.join(LINES[2:])}"
+    steps = grid_model.explain(text, format="markdown").transitions
+    assert [step.after for step in steps] == [1]
+
+
+def test_a_bad_document_keeps_its_id_and_loses_no_other_result(grid_model):
+    (failed,) = grid_model.score_all([None])
+    empty = replace(failed.document, id="a7", fields={"rating": "2"})
+    first, second = grid_model.check_all([empty, PROSE])
+    assert (first.id, first.document.fields) == ("a7", {"rating": "2"})
+    assert "no sentences" in first.reason and second.coherence is not None
+
+
+def test_list_items_may_say_the_same_of_different_subjects():
+    text = f"# Log\n\n- {LINES[0]} {LINES[5]}\n- {LINES[1]} {LINES[5]}\n- {LINES[0]}\n"
+    assert places(text, {(3, "repeat"): 99}) == []
+    assert places(text, {(4, "repeat"): 99}) == [("repeat", 4)]

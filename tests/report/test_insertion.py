@@ -65,3 +65,14 @@ def test_a_short_name_in_the_new_sentence_joins_the_full_one(grid_model, monkeyp
     )
     grid_model.insert(["Ada Lovelace wrote the notes."], "Lovelace signed them.")
     assert grid_model.grid(seen[0]).columns()["ada lovelace"] == "SS"
+
+
+def test_between_two_sections_a_sentence_joins_the_one_that_it_links_to():
+    bees = "I keep bees in the garden. The bees make honey all summer."
+    roof = "It tore the tiles off the roof. A roofer replaced the tiles in a day."
+    model, storm = cohjax.load(), "In November a storm hit our house."
+    revised = model.insert(f"# Bees\n\n{bees}\n\n# Roof\n\n{roof}\n", storm, format="markdown")
+    assert revised.text == f"# Bees\n\n{bees}\n\n# Roof\n\n{storm} {roof}\n"
+    jars = "I sell that honey in jars."
+    text = f"# Bees\n\n{bees}\n\n# Roof\n\n{storm} {roof}\n"
+    assert f"{bees} {jars}\n" in model.insert(text, jars, format="markdown").text
