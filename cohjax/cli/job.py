@@ -86,7 +86,7 @@ class Job:
         """The model that `--model` names, once the outputs have been checked."""
         path = model_path(name)
         self.check_outputs(outputs, [*inputs, path])
-        preload_parser(name, filter(None, inputs), reading and reading.pipeline)
+        preload_parser(name, filter(None, inputs), reading.pipeline if reading else None)
         return self.load(path, reading)
 
     def load(self, path: Path, reading: Reading | None = None) -> "Model":
