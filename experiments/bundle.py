@@ -51,6 +51,10 @@ PROSE_SHARES = {
     "storybooks": 5,
     "recipes": 3,
 }
+# The prior odds of each fault, under every trained kind. Sound texts seldom look repeated or
+# unrelated, so higher odds of those cost them little.
+PRIORS = dict.fromkeys(FAULTS, 0.1) | {"repeat": 0.5, "unrelated": 0.3}
+PRIORS |= dict.fromkeys(("misplaced", "dangling", "gapped"), 0.06)
 DEV_SOURCES = ("onestop", "stack_exchange")
 
 
@@ -87,7 +91,7 @@ def build_linker(corpora: Corpora, training: Training) -> Linker:
     # Words alone cannot tell a story from unrelated sentences, so stories would blunt it.
     sources = prose(corpora, without=("standard_ebooks", "storybooks"))
     passages = [draw_passage(sources.source(rng), 2, PASSAGE - 1, rng) for _ in range(3000)]
-    priors = np.full(len(FAULTS), 1 / len(FAULTS), np.float32)
+    priors = np.array([PRIORS[fault] for fault in FAULTS], np.float32)
     linker = Linker(Lexicon.of(passages, embed=False), LinkNetwork.random(rng), priors)
     scored = []
     for kind, held_out in (("ranked-grid", reports[200:350]), ("topic", reports[350:500])):

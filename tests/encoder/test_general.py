@@ -70,6 +70,14 @@ def test_the_weakest_link_is_at_the_splice(general):
     assert np.argmin(general.score([*STORY[:3], *OTHER[1:]]).links) == 2
 
 
+def test_a_section_scores_as_it_would_whatever_comes_before(general):
+    def last_section(first):
+        text = f"{' '.join(first)}\n\n# Ice\n\n{' '.join(OTHER)}"
+        return general.check(text, format="markdown").sections[1].coherence
+
+    assert last_section(STORY[:2]) == pytest.approx(last_section(STORY[2:4]), abs=1e-4)
+
+
 def test_no_order_excuses_unrelated_sentences(general):
     assert general.score(general.order(UNRELATED, decode="best").sentences).coherence < 0.1
 

@@ -15,6 +15,7 @@ from cohjax.models.encoder.cross_encoder import LONE_RELATIONS, PAIR_RELATIONS, 
 from cohjax.models.encoder.reader import Reader
 from cohjax.models.ensemble import ScaledTables
 from cohjax.models.estimator import ORDER_FEATURES, Evidence, Needs, Training
+from cohjax.models.links.linker import weighed_apart
 from cohjax.models.storage import stored
 from cohjax.scoring.padding import Size, pad_to
 from cohjax.scoring.scorer import BOUNDARY, pytree
@@ -75,20 +76,25 @@ class EncoderModel(ScaledTables):
         return _by_document(vectors, documents)
 
     def evidence(self, documents: Sequence[Document], temperature: float) -> list[Evidence]:
-        """Read each text's first sentence alone, and each later one after the one before it.
+        """Read each section's first sentence alone, and each later one after the one before it.
 
         That is linear in the text's length. So is the score, which has only these terms.
         """
-        groups = [g for texts in map(_texts, documents) for g in [(texts[0],), *pairwise(texts)]]
-        evidence = []
-        for logits in _by_document(self.reader.relations(groups), documents):
-            opening, pairs = _log_ratios(logits[0], LONE_RELATIONS), _log_ratios(logits[1:])
-            order = np.zeros((len(logits), ORDER_FEATURES), np.float32)
-            order[0, LONE_RELATIONS], order[1:, PAIR_RELATIONS] = opening, pairs
-            order[1:, -2], order[1:, -1] = _is_next(pairs), 2
-            terms = np.array([_is_next(pairs).sum(), _opens(opening)])
-            evidence.append(Evidence(float(terms @ self.parameters["scales"][:2]), order / 2))
-        return evidence
+        groups: list[tuple[str, ...]] = []
+        for document in documents:
+            texts = _texts(document)
+            for section in weighed_apart(document):
+                groups += (texts[section.start],), *pairwise(texts[section.start : section.stop])
+        logits = self.reader.relations(groups).reshape(-1, len(Relation))
+        is_lone = np.array([len(group) == 1 for group in groups], bool)
+        lone, pairs = _log_ratios(logits[is_lone], LONE_RELATIONS), _log_ratios(logits[~is_lone])
+        order = np.zeros((len(groups), ORDER_FEATURES), np.float32)
+        order[is_lone, LONE_RELATIONS], order[~is_lone, PAIR_RELATIONS] = lone, pairs
+        order[~is_lone, -2], order[~is_lone, -1] = _is_next(pairs), 2
+        terms = self.parameters["scales"][0] * order[:, -2]
+        terms[is_lone] = self.parameters["scales"][1] * _opens(lone)
+        by_text = zip(_by_document(terms, documents), _by_document(order, documents), strict=True)
+        return [Evidence(float(scores.sum()), rows / 2) for scores, rows in by_text]
 
     def features(self, document: Document, size: Size) -> TableFeatures:
         given, count = _texts(document), len(document)

@@ -29,6 +29,8 @@ from cohjax.text.layout import sections
 PASSAGE = 16
 # A new paragraph may change the subject, so a break there needs this much more log evidence.
 _NEW_PARAGRAPH = 2.5
+# Sound prose can be worded in parallel, so repeated wording counts only up to this share.
+_MOST_REPEATED = 0.15
 _BREAK = FAULTS.index("break")
 
 
@@ -105,9 +107,7 @@ class Linker:
         count, local = len(document), len(LOCAL_FAULTS)
         links, odds = np.ones(count), np.zeros((count, len(FAULTS)))
         intact = np.full(count, np.nan)
-        parts = [section.sentences for section in sections(document)]
-        # Where no two sentences share a section, the headings only list them.
-        for section in parts if len(parts) < count else [range(count)]:
+        for section in weighed_apart(document):
             if len(section) > 1:
                 links[section], odds[section], intact[section] = self._weigh(
                     document, section, evidence, vectors
@@ -117,7 +117,7 @@ class Linker:
             known = intact[sentences][~np.isnan(intact[sentences])]
             return float(known.mean()) if len(known) else None
 
-        scored = [SectionScore(section, mean(section)) for section in parts]
+        scored = [SectionScore(indices, mean(indices)) for _, indices in sections(document)]
         coherence = mean(range(count))
         return Assessment(coherence, links[1:], odds[:, :local], odds[:, local:], scored, evidence)
 
@@ -130,9 +130,8 @@ class Linker:
         )
         order, possible = evidence.order[section], possible_faults(len(section))
         if section.start:
-            # The evidence of a section's first sentence is about the one before the heading. The
-            # text's own opening stands in for it, and so cannot show that this one dangles.
-            order[0], possible[0] = evidence.order[0], possible[0] & possible[1]
+            # A later section may lean on the one before, so its opening does not dangle.
+            possible[0] &= possible[1]
         logits = self.network.add_order(self.network.weigh_cohesion(cohesion), order)  # type: ignore[arg-type]
         links, faults = (np.array(part, float) for part in bounded(logits))
         paragraphs = [document.sentences[index].paragraph for index in section]
@@ -144,9 +143,15 @@ class Linker:
             at_places, whole = likelihood_ratios(faults[passage], possible[passage])  # type: ignore[arg-type]
             odds[passage, :local], odds[passage, local:] = at_places, whole
             total = self.priors @ np.append(at_places.sum(axis=0), whole)
-            repeated = cohesion[passage[1:], REPEATED_BIGRAMS].mean()
+            repeated = cohesion[passage[1:], REPEATED_BIGRAMS].mean().clip(max=_MOST_REPEATED)
             intact[passage] = 1 / (1 + total * np.exp(self.redundancy * repeated))
         return np.append(1, 1 / (1 + np.exp(-links[1:]))), odds / len(FAULTS), intact
+
+
+def weighed_apart(document: Document) -> list[range]:
+    """The sections, or the whole text if no two sentences share one: headings then list them."""
+    parts = [section.sentences for section in sections(document)]
+    return parts if len(parts) < len(document) else [range(len(document))]
 
 
 @cache
