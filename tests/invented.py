@@ -9,6 +9,10 @@ UNRELATED = [
     "He tuned the old violin before the concert.",
     "The compiler rejects unused imports.",
     "Our train was late again on Tuesday.",
+    "The goalkeeper saved a penalty in the final minute.",
+    "Penguins huddle together to survive the winter.",
+    "The museum opens at ten on weekdays.",
+    "Interest rates rose by half a point.",
 ]
 
 CHOICES = {

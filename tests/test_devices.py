@@ -193,7 +193,7 @@ def test_documents_of_mixed_sizes_compile_once_for_each_capacity(trained, corpus
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
         list(model.score_all(texts))
-        list(model.order_all(texts))
+        list(model.order_all(texts, top=1))
         # For each capacity: building the scorer, scoring, and search's terms and moves.
         assert 0 < len(compilations) <= 4 * len(capacities) == 8
         compilations.clear()

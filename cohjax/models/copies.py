@@ -21,7 +21,8 @@ def fingerprint(document: Document) -> int:
 def _spelling(sentence: Sentence) -> str:
     # A row of a grid file has no words, only entities and their roles.
     cells = (f"{mention.entity}:{mention.role:d} " for mention in sentence.parse.mentions)
-    return "".join(sentence.parse.text.split()) or "".join(sorted(cells)) + f"{sentence.text}\n"
+    words = sentence.parse.text.split() or sentence.parse.words
+    return "".join(words) or "".join(sorted(cells)) + f"{sentence.text}\n"
 
 
 def copy_groups(documents: Sequence[Document]) -> Int[np.ndarray, " documents"]:

@@ -17,7 +17,7 @@ TRAINING = Training(grid=cohjax.GridOptions())
 class Outside(NaiveGrid):
     @property
     def needs(self):
-        return Needs.WEIGHTS
+        return Needs.WORDS
 
 
 def trained_once(stacking):
@@ -35,7 +35,7 @@ class Extended(FullModel):
 def test_a_part_that_is_trained_once_is_weighted_on_the_folds_that_it_held_out(corpus):
     model, out_of_fold = Extended.cross_fit(corpus, TRAINING)
     assert model.names == ("once", "naive-grid")
-    assert model.needs == Needs.WORDS | Needs.SYNTAX | Needs.WEIGHTS
+    assert model.needs == Needs.WORDS | Needs.SYNTAX
     assert len(out_of_fold) == 2
     for other, fold in out_of_fold:
         assert other.parameters["weights"].tolist() == model.parameters["weights"].tolist()

@@ -30,7 +30,7 @@ _MOST_DOCUMENTS = 1600
 
 # An entity is salient if it is mentioned in more than one sentence.
 _CLASSES = 2
-_CLASS_OF_SALIENCE = np.minimum(np.arange(MAX_SALIENCE), _CLASSES - 1)
+_CLASS_OF_SALIENCE = np.minimum(np.arange(MAX_SALIENCE), _CLASSES - 1).astype(np.int32)
 _WEIGHTS = (_CLASSES, *[CELL_VALUES] * _LENGTH)
 
 

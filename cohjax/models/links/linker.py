@@ -32,6 +32,7 @@ _NEW_PARAGRAPH = 2.5
 # Sound prose can be worded in parallel, so repeated wording counts only up to this share.
 _MOST_REPEATED = 0.15
 _BREAK = FAULTS.index("break")
+_GUARDED = [FAULTS.index("repeat"), FAULTS.index("unrelated")]
 
 
 class SectionScore(NamedTuple):
@@ -77,12 +78,15 @@ class Linker:
         priors: The prior odds of each of `FAULTS` against an intact text.
         redundancy: Readers mark down repeated wording that falls short of a repeat. So the sum is
             multiplied by exp(redundancy · the share of bigrams that a mean sentence repeats).
+        backs_off: Whether it knows only one domain, whose texts may all be worded alike. It then
+            takes the default linker's ratio for `repeat` or `unrelated` where that is higher.
     """
 
     lexicon: Lexicon
     network: LinkNetwork
     priors: Float[np.ndarray, " faults"]
     redundancy: float = 0.0
+    backs_off: bool = False
 
     def assess(
         self, estimator: Estimator, temperature: float, documents: Sequence[Document]
@@ -125,9 +129,8 @@ class Linker:
         self, document: Document, section: range, evidence: Evidence, vectors: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each sentence of a section: its link, its odds, and its passage's coherence."""
-        cohesion = self.cohesion(
-            document.select(section), None if vectors is None else vectors[section]
-        )
+        text = document.select(section)
+        cohesion = self.cohesion(text, None if vectors is None else vectors[section])
         order, possible = evidence.order[section], possible_faults(len(section))
         if section.start:
             # A later section may lean on the one before, so its opening does not dangle.
@@ -137,15 +140,30 @@ class Linker:
         paragraphs = [document.sentences[index].paragraph for index in section]
         faults[1:, _BREAK] -= _NEW_PARAGRAPH * (np.diff(paragraphs) != 0)
 
+        second_opinion = default_linker()._by_cohesion(text) if self.backs_off else faults
+
         odds, intact = np.zeros_like(faults), np.zeros(len(section))
         local = len(LOCAL_FAULTS)
         for passage in np.array_split(np.arange(len(section)), -(-len(section) // PASSAGE)):
-            at_places, whole = likelihood_ratios(faults[passage], possible[passage])  # type: ignore[arg-type]
-            odds[passage, :local], odds[passage, local:] = at_places, whole
-            total = self.priors @ np.append(at_places.sum(axis=0), whole)
+            ratios, other = (
+                _ratios(z[passage], possible[passage]) for z in (faults, second_opinion)
+            )
+            ratios[:, _GUARDED] = np.maximum(ratios, other)[:, _GUARDED]
+            odds[passage] = ratios
+            total = self.priors @ np.append(ratios[:, :local].sum(axis=0), ratios[0, local:])
             repeated = cohesion[passage[1:], REPEATED_BIGRAMS].mean().clip(max=_MOST_REPEATED)
             intact[passage] = 1 / (1 + total * np.exp(self.redundancy * repeated))
         return np.append(1, 1 / (1 + np.exp(-links[1:]))), odds / len(FAULTS), intact
+
+    def _by_cohesion(self, document: Document) -> Float[np.ndarray, "sentences faults"]:
+        logits = self.network.weigh_cohesion(self.cohesion(document, None))  # type: ignore[arg-type]
+        return np.array(bounded(logits).faults, float)
+
+
+def _ratios(faults: np.ndarray, possible: np.ndarray) -> Float[np.ndarray, "sentences faults"]:
+    """A passage's likelihood ratios, with those of the whole passage in every row."""
+    at_places, whole = likelihood_ratios(faults, possible)  # type: ignore[arg-type]
+    return np.hstack([at_places, np.tile(whole, (len(faults), 1))])
 
 
 def weighed_apart(document: Document) -> list[range]:

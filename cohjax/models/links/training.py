@@ -59,7 +59,7 @@ def fit_linker(
     lexicon = Lexicon.of(rest[spared:]) if rest[spared:] else None
     if lexicon is None or lexicon.embeddings is None:
         lexicon, spared = Lexicon.of([*distinct.values()], embed=False), _MOST_READ
-    linker = replace(default_linker(), lexicon=lexicon)
+    linker = replace(default_linker(), lexicon=lexicon, backs_off=True)
     read = cut_passages([*held_out.values(), *rest[:spared]], _MOST_READ, rng)
 
     jobs = [(fit.estimator, None, read), *((m, temperature, p) for m, p in scored if len(p) > 1)]
