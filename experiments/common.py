@@ -20,7 +20,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 import cohjax
+from cohjax.evaluation.metrics import first_share, share
+from cohjax.evaluation.resampling import bootstrap_interval
 from cohjax.evaluation.summary import METRICS, Evaluation
 from cohjax.text.document import Document
 
@@ -95,6 +99,12 @@ def start_table(title: str, *columns: str) -> None:
 def print_row(*cells: object) -> None:
     """Print a row at once, as the next may take long."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def rate(outcomes: Sequence[bool]) -> str:
+    """A share with its 95% bootstrap interval over texts."""
+    low, high = bootstrap_interval(first_share, np.array([share(float(o)) for o in outcomes]))
+    return f"{np.mean(outcomes):.1%} ({low:.1%} to {high:.1%})"
 
 
 def labels(metrics: Sequence[str]) -> list[str]:

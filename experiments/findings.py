@@ -21,8 +21,6 @@ if __name__ == "__main__":
 import numpy as np
 
 import cohjax
-from cohjax.evaluation.metrics import first_share, share
-from cohjax.evaluation.resampling import bootstrap_interval
 from cohjax.models.links.linker import Assessment
 from cohjax.report.check import review
 from cohjax.report.findings import THRESHOLDS, Finding, find
@@ -30,7 +28,7 @@ from cohjax.report.moves import Suggestion
 from cohjax.text import damage
 from cohjax.text.damage import Damaged, Fault
 from cohjax.text.document import Document
-from experiments.common import Corpora, argument_parser, print_row, start_table
+from experiments.common import Corpora, argument_parser, print_row, rate, start_table
 
 SHORTEST, LONGEST = 5, 8
 FAULTS = {
@@ -98,12 +96,6 @@ def run_trials(
             suggestions = reviewed.alternatives.suggestions() if reviewed.alternatives else None
             trials[name].append(Trial(text, faults, reviewed.assessment, suggestions))
     return trials
-
-
-def rate(outcomes: Sequence[bool]) -> str:
-    """A share with its 95% bootstrap interval over passages."""
-    low, high = bootstrap_interval(first_share, np.array([share(float(o)) for o in outcomes]))
-    return f"{np.mean(outcomes):.1%} ({low:.1%} to {high:.1%})"
 
 
 def print_results(model: cohjax.Model, trials: Mapping[str, Sequence[Trial]]) -> None:

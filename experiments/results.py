@@ -22,8 +22,17 @@ from cohjax.evaluation import DAMAGE_TASKS
 from cohjax.evaluation.summary import METRICS, Evaluation
 from cohjax.models.full import FullModel
 from cohjax.models.kinds import KINDS
+from cohjax.report.findings import LOW_COHERENCE
 from experiments.benchmarks import WITH_ENCODER, Benchmark, Benchmarks
-from experiments.common import Corpora, argument_parser, figures, labels, print_row, start_table
+from experiments.common import (
+    Corpora,
+    argument_parser,
+    figures,
+    labels,
+    print_row,
+    rate,
+    start_table,
+)
 
 SECTIONS = (
     *("airplane", "aviation", "damage", "nips", "general", "summeval", "grids"),
@@ -68,6 +77,7 @@ class Results:
                 part = Evaluation(tuple(d for d in result.documents if d.fields["genre"] == genre))
                 _row(f"{benchmark.name}, {genre}", system, part, _PROSE)
             _row(f"{benchmark.name}, all", system, result, _PROSE)
+            _print_error_rates(result)
 
     def summeval(self) -> None:
         metrics = ("ratings", "word_count")
@@ -158,6 +168,14 @@ class Results:
 def _row(name: str, system: str, result: Evaluation, metrics: Sequence[str]) -> None:
     shown = "full --encoder general" if system == WITH_ENCODER else system
     print_row(name, f"{len(result.documents):,}", f"`{shown}`", *figures(result, metrics))
+
+
+def _print_error_rates(result: Evaluation) -> None:
+    """The share of intact texts, and of each kind of damaged one, that fall below the threshold."""
+    start_table(f"Coherence below {LOW_COHERENCE}", "Texts", "Share")
+    for name, task, column in [("intact", "repeat", 0), *((t, t, 1) for t in DAMAGE_TASKS)]:
+        pairs = [d.tallies[task] for d in result.documents if task in d.tallies]
+        print_row(name, rate([pair[column] < LOW_COHERENCE for pair in pairs]))
 
 
 def _change(result: Evaluation, base: Evaluation) -> str:
