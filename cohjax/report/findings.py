@@ -122,6 +122,10 @@ def find(
         odds[:, _MISPLACED] = 0
         for move in suggestions:
             odds[move.sentence, _MISPLACED] = np.exp(min(move.log_odds - moves.THRESHOLD, 30))
+            # The hole that the sentence left is the same fault, unless it shows more strongly.
+            gap = move.position + (move.position > move.sentence)
+            hole = odds[max(gap - 1, 0) : gap + 1, : _BREAK + 1]
+            hole[hole < odds[move.sentence, _MISPLACED]] = 0
             side = "before" if move.position < move.sentence else "after"
             messages["misplaced", move.sentence] = (
                 f"This sentence seems to belong {side} {_cite(document, move.position)}."

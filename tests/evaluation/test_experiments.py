@@ -93,7 +93,8 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
     systems = "full full+encoder naive-grid aviation general ridge"
     files = f"--aviation {tmp_path / 'm'} --general {tmp_path / 'm'}"
     rows = run(results, f"--split test --systems {systems} {files} --without syntax words")
-    assert {(row[0], row[2]) for row in rows} >= {
+    assert {row[0] for row in rows if len(row) == 2} >= {"intact", "splice"}
+    assert {(row[0], row[2]) for row in rows if len(row) > 2} >= {
         ("AIRPLANE test", "`full`"),
         ("NTSB test", "`aviation`"),
         ("NIPS test", "`ridge`"),
