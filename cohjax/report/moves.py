@@ -74,9 +74,8 @@ class Alternatives:
     @classmethod
     def of(cls, document: Document, edits: Edits, temperature: float) -> "Alternatives":
         """Weigh the edits that `score_edits` has scored."""
-        swaps = edits.moves[:, 1] - edits.moves[:, 0] == 1
-        moves = np.concatenate([edits.moves, edits.moves[swaps, ::-1]])
-        gains = np.concatenate([edits.gains, edits.gains[swaps]]).astype(float)
+        _, moves, gains = edits.with_mirrored_swaps()
+        gains = gains.astype(float)
         sections = np.searchsorted([h.before for h in document.headings], moves, "right")
         allowed = sections[:, 0] == sections[:, 1]
         moves, gains = moves[allowed], gains[allowed]

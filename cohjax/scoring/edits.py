@@ -36,15 +36,20 @@ class Edits(NamedTuple):
         """The share of edits that lower the score, a tie counting half. None if there are none."""
         return float((1 - np.sign(self.gains)).mean(dtype=float) / 2) if len(self.gains) else None
 
+    def with_mirrored_swaps(self) -> "Edits":
+        """The same edits with each swap of neighbours listed twice, as either may have strayed."""
+        swaps = self.moves[:, 1] - self.moves[:, 0] == 1
+        moves = np.concatenate([self.moves, self.moves[swaps, ::-1]])
+        return Edits(self.score, moves, np.concatenate([self.gains, self.gains[swaps]]))
+
     def margins(self, count: int, temperature: float) -> Float[np.ndarray, "count 6"]:
         """How much the edits would gain, as the inverse hyperbolic sine of log odds.
 
         The soft maximum and the mean are given for the edits that move each sentence, for those
         that part it from the one before, and for all.
         """
-        swaps = self.moves[:, 1] - self.moves[:, 0] == 1
-        moves = np.concatenate([self.moves, self.moves[swaps, ::-1]])
-        gains = np.concatenate([self.gains, self.gains[swaps]])[:, None] / temperature
+        _, moves, gains = self.with_mirrored_swaps()
+        gains = gains[:, None] / temperature
         columns = []
         for groups in (moves[:, :1], broken_gaps(moves), 0 * moves[:, :1]):
             sizes = np.bincount(groups.ravel(), minlength=count + 1)

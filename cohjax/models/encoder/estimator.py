@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
-from zlib import crc32
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,6 +12,7 @@ from jaxtyping import Float, Int
 from cohjax.errors import InputError
 from cohjax.models.encoder.cross_encoder import LONE_RELATIONS, PAIR_RELATIONS, SHARES, Relation
 from cohjax.models.encoder.reader import Reader
+from cohjax.models.encoder.tokenizer import hashed_order
 from cohjax.models.ensemble import ScaledTables
 from cohjax.models.estimator import ORDER_FEATURES, Evidence, Needs, Training
 from cohjax.models.links.linker import weighed_apart
@@ -99,7 +99,7 @@ class EncoderModel(ScaledTables):
     def features(self, document: Document, size: Size) -> TableFeatures:
         given, count = _texts(document), len(document)
         # Each pair is read one way round, which a hash chooses so that the order given cannot.
-        order = sorted(range(count), key=lambda i: (crc32(given[i].encode()), given[i]))
+        order = hashed_order(given)
         texts, places = [given[index] for index in order], np.argsort(order)
         vectors = self.reader.vectors(texts)
         similarity = vectors @ vectors.T

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
-from zlib import crc32
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +14,7 @@ from cohjax.errors import InputError
 from cohjax.models.encoder.fine_tuning import Schedule, fine_tune
 from cohjax.models.encoder.packing import compiled, pack
 from cohjax.models.encoder.set_reader import TOKENS_PER_SLOT, SetReader, fitted, make_row
-from cohjax.models.encoder.tokenizer import Tokenizer
+from cohjax.models.encoder.tokenizer import Tokenizer, hashed_order
 from cohjax.models.ensemble import FittedPart, ScaledTables, Stacking
 from cohjax.models.estimator import Needs, Training
 from cohjax.models.folds import PASSAGE_SENTENCES, passages
@@ -119,7 +118,7 @@ class EncoderPart(ScaledTables):
         links = np.zeros((size.sentences, size.sentences, LINK_WIDTH), np.float32)
         # A long text is read in groups, which a hash makes independent of the order given.
         slots = PASSAGE_SENTENCES * (1 if len(texts) <= PASSAGE_SENTENCES else 2)
-        order = sorted(range(len(texts)), key=lambda i: (crc32(texts[i].encode()), texts[i]))
+        order = hashed_order(texts)
         for group in np.array_split(order, -(-len(order) // slots)):
             row = make_row([fitted([tokens[i] for i in group], slots)], self.tokenizer, slots)
             vectors, pairs = jax.device_get(self._read(jax.tree.map(lambda a: a[None], row)))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 import tokenizers
 
@@ -35,6 +36,11 @@ def detokenised(sentence: str) -> str:
     """
     sentence = _PENN_BRACKET.sub(lambda match: "(" if match[1] in "lL" else ")", sentence)
     return _STRAY_SPACE.sub("", sentence)
+
+
+def hashed_order(texts: Sequence[str]) -> list[int]:
+    """An order of some sentences that depends on their words, and not on the order given."""
+    return sorted(range(len(texts)), key=lambda i: (crc32(texts[i].encode()), texts[i]))
 
 
 def shortened(ids: list[int], most: int) -> list[int]:
