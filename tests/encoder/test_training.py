@@ -10,7 +10,7 @@ import cohjax
 from cohjax.models.encoder.part import EncoderPart
 from cohjax.models.encoder.pretrained import load_pretrained
 from cohjax.models.encoder.recipe import Recipe
-from cohjax.models.encoder.relations import Sources
+from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder
 from cohjax.models.estimator import Training
 from cohjax.scoring.orders import score_orders
 from cohjax.training import train_general
@@ -85,6 +85,14 @@ def test_only_full_takes_an_encoder(corpus):
         cohjax.train(corpus, kind="topic", encoder="general")
 
 
+def test_tuning_a_cross_encoder_leaves_the_pretrained_weights_alone(corpus, encoders):
+    base = load_pretrained(encoders["albert"])
+    tuned = fine_tune_cross_encoder(base, Sources([corpus], [1]), 3, Training())
+    assert tuned.head.weight.any()
+    untuned = replace(tuned.transformer, adapters=None), tuned.pooler
+    jax.tree.map(np.testing.assert_array_equal, untuned, (base.transformer, base.pooler))
+
+
 def test_the_recipe_of_general_resumes_and_gives_a_whole_model(corpus, unseen, encoders, tmp_path):
     recipe = Recipe(str(encoders["albert"]), str(encoders["bert"]), 12, 2, 1, 8)
     arguments = Sources([corpus[:20], corpus[20:]], [1, 1]), Sources([unseen], [1]), recipe
@@ -93,9 +101,8 @@ def test_the_recipe_of_general_resumes_and_gives_a_whole_model(corpus, unseen, e
         train_general(*arguments, replace(training, progress=interrupt_at("Scoring damage", 1)))
     model = train_general(*arguments, replace(training, progress=lambda *a: calls.append(a[0])))
     assert "Tuning the cross-encoder" not in calls
-    base = load_pretrained(encoders["albert"]).transformer.layers
-    tuned = model.estimator.reader.cross_encoder.transformer.layers
-    assert not any(jax.tree.leaves(jax.tree.map(np.array_equal, base.output, tuned.output)))
+    adapters = model.estimator.reader.cross_encoder.transformer.adapters
+    assert all(adapter.up.weight.any(axis=(1, 2)).all() for adapter in adapters.values())
 
     model.save(tmp_path / "model")
     model, text = cohjax.load(tmp_path / "model"), [s.text for s in unseen[0].sentences]

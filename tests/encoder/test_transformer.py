@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -56,6 +57,23 @@ def test_packed_sequences_get_the_first_state_that_they_would_alone(encoders):
     network = compiled(lambda model, tokens: model(tokens, first_tokens(tokens)), transformer)
     alone = jax.jit(Transformer.__call__)(transformer, lay_out([[p] for p in pieces], 30))[:, 0]
     np.testing.assert_allclose(encode(network, pieces), alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("adapted", [1, 2, 5])
+def test_adapters_give_the_states_of_weights_that_hold_their_product(encoders, adapted):
+    plain, rng = load_pretrained(encoders["bert"]).transformer, np.random.default_rng(0)
+    tuned = plain.with_adapters(adapted, 2, rng)
+    adapters = jax.tree.map(lambda a: rng.normal(0, 0.2, a.shape).astype(a.dtype), tuned.adapters)
+    tuned, merged = replace(tuned, adapters=adapters), jax.tree.map(np.array, plain)
+    for name, adapter in adapters.items():
+        getattr(merged.layers, name).weight[-adapted:] += adapter.down @ adapter.up.weight
+        getattr(merged.layers, name).bias[-adapted:] += adapter.up.bias
+    tokens, run = lay_out([[OTHER, PAIR]], 1, 16), jax.jit(Transformer.__call__)
+    expected = run(merged, tokens)
+    assert not np.allclose(run(plain, tokens), expected, atol=0.01)
+    np.testing.assert_allclose(run(tuned, tokens), expected, atol=1e-4)
+    first = run(tuned, tokens, np.array([[0, 4]]))
+    np.testing.assert_allclose(first, expected[:, [0, 4]], atol=1e-4)
 
 
 def test_packing_places_everything_once_and_wastes_little():

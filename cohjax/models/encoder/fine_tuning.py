@@ -24,7 +24,7 @@ class Schedule:
     Attributes:
         steps: The number of batches.
         rows: The rows of tokens in a batch.
-        learning_rate: Adam's peak rate for the pretrained weights.
+        learning_rate: Adam's peak rate for the pretrained weights, or for their adapters.
         head_learning_rate: Its peak rate for the new ones.
     """
 

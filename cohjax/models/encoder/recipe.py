@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-import equinox as eqx
 import numpy as np
 
 from cohjax.models.copies import fingerprint
@@ -12,6 +12,7 @@ from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
 from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
 from cohjax.models.encoder.reader import Reader
 from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder, pick
+from cohjax.models.encoder.transformer import Transformer
 from cohjax.models.ensemble import component_scores, fit_weights
 from cohjax.models.estimator import Training
 from cohjax.models.folds import Fold, negative_orders
@@ -20,12 +21,14 @@ from cohjax.models.links.lexicon import Lexicon
 from cohjax.models.links.linker import PASSAGE, Linker
 from cohjax.models.links.network import FAULTS, LinkNetwork
 from cohjax.models.links.training import train_network
-from cohjax.models.quantised import Quantised, quantise
+from cohjax.models.quantised import Quantised, quantise, restore
 from cohjax.numerics.checkpoint import Checkpoint
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
 _SHORTEST, _LONGEST_SCORED = 2, 9
+# One document in this many is kept from the cross-encoder, for the linker to score.
+_HELD_OUT = 6
 # Disorder leaves the faintest evidence, so it needs the highest prior to be seen beside the rest.
 _PRIORS = {
     "off-topic": 0.024,
@@ -58,7 +61,7 @@ class Recipe:
     embedder: str = (
         "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
-    steps: int = 360
+    steps: int = 1280
     read: int = 64
     scored: int = 8
     dev_passages: int = 120
@@ -71,26 +74,33 @@ def follow_recipe(
 ) -> tuple[EncoderModel, Linker]:
     """Run every stage. The long ones resume from `training.checkpoint`."""
     base, embedder = load_pretrained(recipe.cross_encoder), load_pretrained(recipe.embedder)
-    network = fine_tune_cross_encoder(base, sources, recipe.steps, training)
-    estimator = assemble(network, base, embedder)
-    linker = fit_general_linker(estimator, sources, recipe, training)
+    kept, held_out = sources.split(_HELD_OUT)
+    # The adapters are trained on the weights as they will be stored, and make up for the rounding.
+    rounded = _rounded(base.transformer, words=8, layers=16)
+    start = base._replace(transformer=restore(rounded))
+    network = fine_tune_cross_encoder(start, kept, recipe.steps, training)
+    estimator = assemble(network, base._replace(transformer=rounded), embedder)
+    linker = fit_general_linker(estimator, sources, held_out, recipe, training)
     rng = np.random.default_rng(training.seed)
     passages = [draw_passage(dev.source(rng), 5, 8, rng) for _ in range(recipe.dev_passages)]
     return fit_scales(estimator, passages, training.seed), linker
 
 
+def _rounded(transformer: Transformer, words: int, layers: int) -> Transformer:
+    """An encoder with this many levels to a deviation, so that two fit in 25 MB together."""
+    embeddings: Any = Quantised.of(np.asarray(transformer.words), words)
+    return quantise(replace(transformer, words=embeddings), layers)
+
+
 def assemble(network: CrossEncoder, base: Pretrained, embedder: Pretrained) -> EncoderModel:
-    """An estimator of the two encoders, rounded so that they fit in 25 MB together."""
-    words = Quantised.of(np.asarray(network.transformer.words), 12)
-    network = eqx.tree_at(lambda n: n.transformer.words, network, words)
-    # Only the cosines of mean vectors are wanted of the embedder, and they bear far more noise.
-    coarse = Quantised.of(np.asarray(embedder.transformer.words), 4)
-    transformer = eqx.tree_at(lambda t: t.words, embedder.transformer, coarse)
+    """An estimator of the rounded base with the network's adapters and head, and the embedder."""
+    transformer = replace(base.transformer, adapters=quantise(network.transformer.adapters, 8))
     reader = Reader(
-        quantise(network, levels_per_deviation=24),
+        CrossEncoder(transformer, quantise(network.pooler, 24), network.head),
         base.tokenizer,
         base.origin,
-        quantise(transformer, levels_per_deviation=8),
+        # Only the cosines of mean vectors are wanted of the embedder, and they bear far more noise.
+        _rounded(embedder.transformer, words=4, layers=8),
         embedder.tokenizer,
         embedder.origin,
     )
@@ -120,13 +130,9 @@ def fit_scales(estimator: EncoderModel, passages: list[Document], seed: int) -> 
 
 
 def fit_general_linker(
-    estimator: EncoderModel, sources: Sources, recipe: Recipe, training: Training
+    estimator: EncoderModel, sources: Sources, held_out: Sources, recipe: Recipe, training: Training
 ) -> Linker:
-    """Fit a linker from a random start.
-
-    Its passages are not held out from the cross-encoder, which has seen under 2% of the corpus's
-    pairs of neighbours, once each.
-    """
+    """Fit a linker from a random start. The cross-encoder scores only the held-out documents."""
     rng = np.random.default_rng(training.seed)
     sample = [
         draw_passage(sources.source(rng), PASSAGE, PASSAGE, rng) for _ in range(CHUNK * recipe.read)
@@ -139,8 +145,9 @@ def fit_general_linker(
     def chunk(number: int, is_scored: bool) -> Examples:
         rng = np.random.default_rng([training.seed, number, is_scored])
         # In every other chunk, all the donors are from one source, which is harder.
-        same = [sources.source(rng)] * CHUNK
-        drawn = same if number % 2 else [sources.source(rng) for _ in same]
+        pool = held_out if is_scored else sources
+        same = [pool.source(rng)] * CHUNK
+        drawn = same if number % 2 else [pool.source(rng) for _ in same]
         longest = _LONGEST_SCORED if is_scored else PASSAGE - 1
         passages = [draw_passage(source, _SHORTEST, longest, rng) for source in drawn]
         weights = (

@@ -1,6 +1,7 @@
 """Fine-tuning a cross-encoder to tell how two sentences stand in a text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import jax
@@ -20,8 +21,12 @@ from cohjax.models.estimator import Training
 from cohjax.text.document import Document
 
 _BATCH_ROWS = 8
-_LEARNING_RATE, _HEAD_LEARNING_RATE = 1.5e-5, 3e-4
+# Adapters on the top layers take under half the work of tuning every weight, and learn as fast.
+_ADAPTED_LAYERS, _RANK = 6, 16
+_LEARNING_RATE, _HEAD_LEARNING_RATE = 5e-4, 2e-4
 _FARTHEST = 7
+# Users' texts are short, so their openings matter more than those of these long documents would.
+_AT_OPENING = 0.12
 # A foreign sentence from the same source is harder to tell, and so teaches more.
 _FROM_SAME_SOURCE = 0.6
 
@@ -41,6 +46,12 @@ class Sources:
         self.documents = [[d for d in source if len(d) > 3] for source in documents]
         self.shares = np.divide(weights, sum(weights))
 
+    def split(self, every: int) -> tuple["Sources", "Sources"]:
+        """Most of each collection, and the rest: one document in `every`."""
+        kept = [[d for i, d in enumerate(source) if i % every] for source in self.documents]
+        held_out = [source[::every] for source in self.documents]
+        return Sources(kept, [*self.shares]), Sources(held_out, [*self.shares])
+
     def source(self, rng: np.random.Generator) -> Sequence[Document]:
         """One of the collections."""
         return self.documents[rng.choice(len(self.shares), p=self.shares)]
@@ -49,7 +60,7 @@ class Sources:
 def fine_tune_cross_encoder(
     base: Pretrained, sources: Sources, steps: int, training: Training
 ) -> CrossEncoder:
-    """Train on fresh examples for this many steps, each of about 20 pairs."""
+    """Train adapters and a head on fresh examples for this many steps, each of about 20 pairs."""
     if base.pooler is None:
         raise ModelFileError(f"{base.origin}: a cross-encoder needs a pooler, which it lacks.")
     rng = np.random.default_rng(training.seed)
@@ -62,7 +73,9 @@ def fine_tune_cross_encoder(
     rows = [[examples[i] for i in row] for row in pack([len(piece.ids) for piece, _ in examples])]
     head = Dense.random(rng, 2 * base.transformer.width, len(Relation), gain=0)
     return fine_tune(
-        CrossEncoder(base.transformer, base.pooler, head),
+        CrossEncoder(
+            base.transformer.with_adapters(_ADAPTED_LAYERS, _RANK, rng), base.pooler, head
+        ),
         _loss,
         rows,
         _make_row,
@@ -86,7 +99,7 @@ def _draw(sources: Sources, rng: np.random.Generator) -> tuple[list[str], Relati
 
     is_adjacent = relation in (Relation.NEXT, Relation.PREVIOUS)
     gap = 1 if is_adjacent else int(rng.integers(2, min(len(sentences), _FARTHEST + 1)))
-    index = int(rng.integers(len(sentences) - gap))
+    index = 0 if rng.random() < _AT_OPENING else int(rng.integers(len(sentences) - gap))
     pair = [sentences[index].parse.text, sentences[index + gap].parse.text]
     if relation == Relation.FOREIGN:
         source = source if rng.random() < _FROM_SAME_SOURCE else sources.source(rng)
@@ -108,6 +121,9 @@ def _loss(
 ) -> Float[Array, ""]:
     """The cross-entropy among the relations of a pair, or among those of a lone sentence."""
     tokens, relations = batch
+    fixed = jax.lax.stop_gradient(network)
+    transformer = replace(fixed.transformer, adapters=network.transformer.adapters)
+    network = CrossEncoder(transformer, fixed.pooler, network.head)
     is_lone = np.arange(len(Relation)) >= Relation.OPENS_TEXT
     allowed = is_lone == (relations >= Relation.OPENS_TEXT)[..., None]
     log_probabilities = jax.nn.log_softmax(jnp.where(allowed, network(tokens), -1e9))

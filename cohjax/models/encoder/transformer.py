@@ -3,14 +3,18 @@
 ALBERT differs in two ways: it projects narrow embeddings up to its width, and repeats one layer.
 """
 
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from cohjax.models.dense import Dense
+from cohjax.models.encoder.adapters import Adapted, Adapter
 from cohjax.models.storage import stored
 
 _MASKED = -1e9
@@ -99,6 +103,7 @@ class Transformer(eqx.Module):
         projection: ALBERT's map from the embeddings' width to the layers'.
         layers: The distinct layers, stacked along a first axis.
         depth: How many layers are applied. ALBERT's one layer is applied this many times.
+        adapters: For each affine map of a layer, by name, its adapter at each of the top depths.
     """
 
     words: Float[Array, "vocabulary embedding"]
@@ -108,11 +113,26 @@ class Transformer(eqx.Module):
     projection: Dense | None
     layers: Layer
     depth: int = eqx.field(static=True)
+    adapters: dict[str, Adapter] | None = None
 
     @property
     def width(self) -> int:
         """The size of a token's state."""
         return self.layers.output.bias.shape[-1]
+
+    @property
+    def plain_depth(self) -> int:
+        """How many layers are applied before the first that has adapters."""
+        return self.depth - (len(self.adapters["query"].down) if self.adapters else 0)
+
+    def with_adapters(self, layers: int, rank: int, rng: np.random.Generator) -> Self:
+        """The same encoder, with untrained adapters on at most this many of its top layers."""
+        adapters = {
+            name: Adapter.random(part, min(layers, self.depth), rank, rng)
+            for name, part in vars(self.layers).items()
+            if isinstance(part, Dense)
+        }
+        return replace(self, adapters=adapters)
 
     def embed(self, tokens: Tokens) -> Float[Array, "rows length width"]:
         """The states that the first layer reads."""
@@ -120,9 +140,13 @@ class Transformer(eqx.Module):
         x = self.embedding_norm(x + self.segments[tokens.segments])
         return x if self.projection is None else self.projection(x)
 
-    def layer(self, number: int | Int[Array, ""]) -> Layer:
+    def layer(self, number: int | Int[Array, ""], is_adapted: bool = False) -> Layer:
         """The layer at this depth, from 0."""
-        return jax.tree.map(lambda stack: stack[number % len(stack)], self.layers)
+        layer = jax.tree.map(lambda stack: stack[number % len(stack)], self.layers)
+        if not is_adapted:
+            return layer
+        adapters = jax.tree.map(lambda stack: stack[number - self.plain_depth], self.adapters)
+        return replace(layer, **{n: Adapted(getattr(layer, n), a) for n, a in adapters.items()})
 
     def __call__(
         self, tokens: Tokens, wanted: Int[Array, "rows wanted"] | None = None
@@ -137,13 +161,16 @@ class Transformer(eqx.Module):
         sequences = tokens.sequences
         bias = attention_bias(sequences[:, :, None] == sequences[:, None])
 
-        def apply(x: Array, number: Array) -> tuple[Array, None]:
-            return self.layer(number)(x, x, bias)[0], None
+        def apply(is_adapted: bool, x: Array, number: Array) -> tuple[Array, None]:
+            return self.layer(number, is_adapted)(x, x, bias)[0], None
 
-        whole_layers = self.depth if wanted is None else self.depth - 1
-        x, _ = jax.lax.scan(apply, self.embed(tokens), jnp.arange(whole_layers))
+        x, whole = self.embed(tokens), np.arange(self.depth - (wanted is not None))
+        # Two loops, so that the gradient of the adapters goes no deeper than they do.
+        for is_adapted, numbers in enumerate(np.split(whole, [self.plain_depth])):
+            if len(numbers):
+                x, _ = jax.lax.scan(partial(apply, bool(is_adapted)), x, numbers)
         if wanted is None:
             return x
         queries = jnp.take_along_axis(x, wanted[:, :, None], axis=1)
         bias = jnp.take_along_axis(bias, wanted[:, None, :, None], axis=2)
-        return self.layer(self.depth - 1)(queries, x, bias)[0]
+        return self.layer(self.depth - 1, bool(self.adapters))(queries, x, bias)[0]
