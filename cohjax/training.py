@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cohjax.errors import InputError
 from cohjax.model import Model, load
+from cohjax.models.calibration import fit_temperature
 from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Progress, Training, no_progress
 from cohjax.models.held_out import best_temperature, held_out_scores
@@ -94,8 +95,11 @@ def train(
     training = replace(training, dev=unseen if any(len(d) > 1 for d in unseen) else ())
     with releasing_compiled_code():
         fit = estimator_type.cross_fit(documents, training)
-        temperature = fit.estimator.calibrated_temperature()
-        temperature = temperature or best_temperature(held_out_scores(fit.out_of_fold))
+        start = fit.estimator.calibrated_temperature()
+        start = start or best_temperature(held_out_scores(fit.out_of_fold))
+        progress("Calibrating confidences", 0, 1, {})
+        temperature = fit_temperature(fit.out_of_fold, start, seed)
+        progress("Calibrating confidences", 1, 1, {"temperature": temperature})
         linker = fit_linker(documents, fit, temperature, training)
     return Model(kind, fit.estimator, pipeline, domain, temperature, "consensus", linker)
 

@@ -11,7 +11,7 @@ from cohjax.scoring.orders import BLOCK
 from cohjax.search.consensus import Marginals, tally
 from cohjax.search.layout import Constraints, Orders
 from cohjax.search.objective import Objective, distinct
-from cohjax.search.subsets import Layer, Posterior
+from cohjax.search.subsets import Layer, Posterior, lattice
 from cohjax.search.surrogate import Surrogate, Tables
 
 _BATCH = 2 * BLOCK
@@ -21,6 +21,8 @@ _MOST_FITS, _GOOD_SHARE = 2, 0.7
 # At the default effort, sampling ends once its noise is that of this many independent samples of
 # the posterior itself, or after this many draws.
 _INDEPENDENT, _MOST_DRAWS = 500, 2048
+# This many draws are shared by several temperatures.
+_REWEIGHTED = 512
 # Each round of climbing looks around this many of the best orders.
 _PARENTS = 4
 
@@ -65,6 +67,22 @@ def sample(
         orders, log_ratios = np.vstack([orders, more]), np.append(log_ratios, more_ratios)
     estimates = np.add(proposal.marginals(), tally(orders, corrections))
     return Marginals(*estimates.clip(0, 1)), surrogate.tables
+
+
+def marginals_by_temperature(
+    objective: Objective, temperatures: Float[np.ndarray, " temperatures"], rng: np.random.Generator
+) -> list[Marginals]:
+    """The marginals of a short text at nearby temperatures, by reweighting one set of draws."""
+    limits, middle = Constraints.none(len(objective.tables.before)), float(np.median(temperatures))
+    layers = lattice(limits)
+    # With no effort, sampling stops as soon as it has fitted its surrogate.
+    proposal = sample(objective, limits, layers, middle, 0, rng)[1].scaled(1 / middle)
+    orders = Posterior(layers, proposal).sample(_REWEIGHTED, rng)
+    first, copies = distinct(orders)
+    orders = orders[first]
+    scores = objective.terms(orders).sum(axis=1)
+    offsets = np.log(np.bincount(copies)) - proposal.terms(orders).sum(axis=1)
+    return [tally(orders, normalised(scores / each + offsets)) for each in temperatures]
 
 
 def climb(objective: Objective, limits: Constraints, surrogate: Tables, patience: int) -> None:

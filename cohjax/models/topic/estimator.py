@@ -68,7 +68,7 @@ class TopicModel(Estimator):
     Attributes:
         counts: What the chains counted.
         smoothing: The smoothing for scoring, chosen on held-out documents.
-        temperature: The temperature of its posterior over orders, chosen there too.
+        temperature: The temperature that ranks their orders best. Calibration starts from it.
         viterbi: Whether to score the best path of topics rather than all of them.
         trace: The log joint, number of topics, alpha, gamma and acceptance, by sweep and chain.
     """
