@@ -20,6 +20,7 @@ from cohjax.models import storage
 from cohjax.models.domain import NOT_ENGLISH, Domain
 from cohjax.models.estimator import Estimator, Features, Needs
 from cohjax.models.links.linker import Assessment, Linker, default_linker
+from cohjax.numerics.devices import all_processes
 from cohjax.ordering import OrderOptions, constraints_for, join, split, to_ordering
 from cohjax.report.check import Check, check
 from cohjax.report.explanation import Explanation, explain
@@ -46,6 +47,8 @@ _Result = TypeVar("_Result")
 
 # A stream is worked through this many documents at a time, so that memory stays flat.
 _CHUNK = 256
+# Chunks of texts to parse start this small and double, so that parsing and other work overlap.
+_FIRST_CHUNK = 12
 
 
 @storage.stored("model")
@@ -329,11 +332,11 @@ class Model:
         return next(self._documents([text], format))
 
     def _documents(
-        self, texts: Iterable[Text], format: TextFormat = "prose", on_error: OnError = None
+        self, texts: Iterable[Text], format: TextFormat = "prose", **options: Any
     ) -> Iterator[Document]:
         syntax = self.needs_syntax
         return as_documents(
-            texts, self.pipeline, format=format, limit=SCORING, on_error=on_error, syntax=syntax
+            texts, self.pipeline, format=format, limit=SCORING, syntax=syntax, **options
         )
 
     def _each(
@@ -364,13 +367,15 @@ class Model:
     ) -> Iterator[list[Document | InputError]]:
         """The documents, with an error in the place of each bad one."""
         chunk: list[Document | InputError] = []
-        documents = self._documents(texts, format, chunk.append)
+        documents = self._documents(texts, format, on_error=chunk.append, processes=all_processes())
+        size = _FIRST_CHUNK if self.needs_syntax else _CHUNK
         try:
             for document in documents:
                 chunk.append(attempt(prepare, document))
-                if len(chunk) >= _CHUNK:
+                if len(chunk) >= size:
                     yield chunk.copy()
                     chunk.clear()
+                    size = min(2 * size, _CHUNK)
         except InputError:
             # The source of the texts has failed. Those before that still get their results.
             yield chunk

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from cohjax.models.kinds import DEFAULT_KIND, estimator_class
 from cohjax.models.links.training import fit_linker
 from cohjax.models.pairs.settings import NetworkSettings
 from cohjax.numerics.compiled import releasing_compiled_code
+from cohjax.numerics.devices import all_processes
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
@@ -77,9 +79,10 @@ def train(
     folder = None if checkpoint is None else Path(checkpoint)
     training = Training(seed, (), grid, chains, sweeps, viterbi, folder, progress, without, network)
     training = replace(training, encoder=open_encoder(encoder, kind))
-    documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE, limit=TRAINING))
+    parsed = partial(as_documents, limit=TRAINING, processes=all_processes())
+    documents = list(parsed(texts, pipeline or DEFAULT_PIPELINE))
     pipeline = _common_pipeline(documents, pipeline)
-    held_out = list(as_documents(dev, pipeline, limit=TRAINING))
+    held_out = list(parsed(dev, pipeline))
     _common_pipeline(held_out, pipeline)
     if all(len(document) < 2 for document in documents):
         raise InputError(

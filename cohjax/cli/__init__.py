@@ -16,6 +16,7 @@ def main() -> None:
         from cohjax.cli.runtime import configure_jax
 
         configure_jax()
+        os.environ.setdefault("COHJAX_KEEP_PROGRAMS", "1")
         app(prog_name="cohjax")
     except KeyboardInterrupt:
         status = 130

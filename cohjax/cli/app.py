@@ -113,8 +113,8 @@ def _register(command: Callable[..., None], panel: str, *, distributes: bool = F
         try:
             cluster = take(Cluster) if distributes else Cluster()
             grouped = {name: take(group) for name, group in groups.items()}
-            with cluster.joined() as leads:
-                job = Job(leads)
+            with cluster.joined() as processes:
+                job = Job(processes)
                 command(job, **values, **grouped)
         except BrokenPipeError:
             raise typer.Exit(141) from None

@@ -19,7 +19,9 @@ from cohjax.cli.runtime import preload_parser
 from cohjax.cli.terminal import counted, say, with_flags
 from cohjax.cli.writing import Writer, check_writable, open_writer
 from cohjax.errors import InputError
+from cohjax.numerics.cores import ALONE, Processes
 from cohjax.text.document import Document
+from cohjax.text.draft import NoSentencesError
 from cohjax.text.limits import SCORING, Limit
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 
 Paths = Sequence[str | Path | None]
 _Result = TypeVar("_Result")
+# How the cause starts in the message about a text that has nothing to read.
+EMPTY = ("it has no sentences", "it is empty")
 
 
 @dataclass
@@ -34,12 +38,17 @@ class Job:
     """The state of a running command.
 
     Attributes:
-        leads: Whether this process writes results and messages. In a cluster, only one does.
+        processes: Those that run it.
         failures: How many documents or files were bad.
     """
 
-    leads: bool = True
+    processes: Processes = ALONE
     failures: int = 0
+
+    @property
+    def leads(self) -> bool:
+        """Whether this process writes results and messages. In a cluster, only one does."""
+        return self.processes.index == 0
 
     def say(self, message: str) -> None:
         """Tell the user something on standard error."""
@@ -86,7 +95,8 @@ class Job:
         """The model that `--model` names, once the outputs have been checked."""
         path = model_path(name)
         self.check_outputs(outputs, [*inputs, path])
-        preload_parser(name, filter(None, inputs), reading.pipeline if reading else None)
+        named = [input for input in inputs if isinstance(input, str)]
+        preload_parser(name, named, reading or Reading())
         return self.load(path, reading)
 
     def load(self, path: Path, reading: Reading | None = None) -> "Model":
@@ -114,7 +124,7 @@ class Job:
         from cohjax.text.reading import stream
         from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
-        options = reading.arguments(pipeline or DEFAULT_PIPELINE)
+        options = reading.arguments(pipeline or DEFAULT_PIPELINE) | {"processes": self.processes}
         documents = sentences = 0
         on_error = on_error or self.fail
         for document in stream(*inputs, limit=limit, syntax=syntax, on_error=on_error, **options):
@@ -132,7 +142,7 @@ class Job:
         work: Callable[[Iterator[Document]], Iterator[_Result]],
         failed: Callable[[Document, str], _Result],
         *,
-        allow_empty: bool = False,
+        may_be_empty: Callable[[str], bool] = lambda place: False,
     ) -> Iterator[_Result]:
         """One result for each input row, in order: from `work`, or from `failed` if it is bad."""
         # None holds the place of a document whose result is still to come.
@@ -140,10 +150,11 @@ class Job:
 
         def keep(error: InputError) -> None:
             place, cause = _place_and_cause(str(error), inputs)
-            if not (allow_empty and cause.startswith(("it has no sentences", "it is empty"))):
+            if not (cause.startswith(EMPTY) and may_be_empty(place)):
                 self.fail(error)
-            id, fields = error.id or place, error.fields
-            queue.append(failed(Document(id, (), source=place, fields=fields), with_flags(error)))
+            text = error.text if isinstance(error, NoSentencesError) else ""
+            document = Document(error.id or place, (), text, source=place, fields=error.fields)
+            queue.append(failed(document, with_flags(error)))
 
         def documents() -> Iterator[Document]:
             syntax = model.needs_syntax
@@ -156,7 +167,7 @@ class Job:
         for result in work(documents()):
             yield from iter(queue.popleft, None)
             yield result
-        yield from filter(None, queue)
+        yield from (result for result in queue if result is not None)
 
     def read_one(
         self,

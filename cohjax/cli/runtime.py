@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,11 @@ from typing import Annotated, Any
 import typer
 from platformdirs import user_cache_path
 
+from cohjax.cli.options import Reading
 from cohjax.errors import InputError
-from cohjax.numerics.cores import usable_cores
+from cohjax.numerics.cores import ALONE, Processes, usable_cores
+from cohjax.text.formats import format_by_name
+from cohjax.text.limits import SCORING
 
 _HAVE_SYNTAX = {"parsed", "conllu", "penn", "grid", "docbin"}
 _PANEL = "Several processes"
@@ -38,19 +41,27 @@ def configure_jax() -> None:
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(usable_cores()))
 
 
-def preload_parser(model: str | None, inputs: Iterable[object], pipeline: str | None) -> None:
-    """Load spaCy on another core while JAX and the model load here, if a parse seems needed.
+def preload_parser(model: str | None, inputs: Sequence[str], reading: Reading) -> None:
+    """Start parsing on another core while JAX and the model load here, if a parse seems needed.
 
     Only the model can say for sure, so this goes by names. A wrong guess changes no result.
     """
-    from cohjax.text.formats import format_by_name
+    from cohjax.text.reading import stream
     from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
     from cohjax.text.syntax.workers import preload
 
-    is_raw = {format_by_name(str(input)) for input in inputs} - _HAVE_SYNTAX
+    raw = [input for input in inputs if format_by_name(input) not in _HAVE_SYNTAX]
     # With JAX already loaded there is nothing to overlap.
-    if is_raw and model not in (None, "general") and "jax" not in sys.modules:
-        preload(pipeline or DEFAULT_PIPELINE)
+    if raw and model not in (None, "general") and "jax" not in sys.modules:
+        options = reading.arguments(DEFAULT_PIPELINE) | {"syntax": False, "limit": SCORING}
+        # This reads ahead only from a plain file, since a pipe cannot be read twice.
+        files = [
+            name
+            for name in raw
+            if name != "-" and not name.startswith("/dev/") and os.path.isfile(name)  # noqa: PTH113
+        ]
+        with suppress(InputError):  # It is reported when the input is read for its results.
+            preload(options["pipeline"], stream(*files, **options))
 
 
 def _replace_unreadable_entries() -> None:
@@ -105,11 +116,11 @@ class Cluster:
     ] = None
 
     @contextmanager
-    def joined(self) -> Iterator[bool]:
-        """Join the other processes, if there are any. Gives whether this one writes the results."""
+    def joined(self) -> Iterator[Processes]:
+        """Join the other processes, if there are any."""
         given = [value is not None for value in (self.coordinator, self.processes, self.process_id)]
         if not any(given):
-            yield True
+            yield ALONE
             return
         is_auto = self.coordinator == "auto"
         if not is_auto and not all(given):
@@ -121,13 +132,14 @@ class Cluster:
         import jax
 
         from cohjax.numerics.cluster import join
+        from cohjax.numerics.devices import all_processes
 
         with _private_stdout():
             try:
                 join(None if is_auto else self.coordinator, self.processes, self.process_id)
             except (ValueError, RuntimeError, OSError) as error:
                 raise InputError(f"Cannot join the other processes: {error}") from error
-            yield jax.process_index() == 0
+            yield all_processes()
             jax.distributed.shutdown()
 
 

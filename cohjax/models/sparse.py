@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Int, Shaped
-from scipy.sparse import csr_array
 
 from cohjax.models.storage import check_shape, stored
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @stored("sparse-counts")
@@ -29,14 +32,16 @@ class SparseCounts:
     width: int = 0
 
     @classmethod
-    def of(cls, matrix: csr_array) -> "SparseCounts":
+    def of(cls, matrix: "csr_array") -> "SparseCounts":
         """One table, from SciPy's form of it."""
         offsets, columns = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32)
         return cls(offsets, columns, matrix.data.astype(np.float32), int(matrix.shape[1]))
 
     @cached_property
-    def matrix(self) -> csr_array:
+    def matrix(self) -> "csr_array":
         """A single table in SciPy's form, in float64."""
+        from scipy.sparse import csr_array  # It is slow to import, and most kinds never need it.
+
         parts = self.values.astype(np.float64), self.columns, self.offsets
         return csr_array(parts, shape=(len(self.offsets) - 1, self.width))
 

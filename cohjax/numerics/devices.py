@@ -1,7 +1,6 @@
 """Splitting independent items, such as documents or chains, among all devices and processes."""
 
 import io
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -13,10 +12,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
-from threadpoolctl import ThreadpoolController
 
 from cohjax.errors import CohjaxError
-from cohjax.numerics.cores import usable_cores
+from cohjax.numerics.cores import ONE_BLAS_THREAD, Processes, usable_cores
+from cohjax.numerics.programs import KeptProgram, program_folder
 
 _AXIS = "items"
 _SPLIT = PartitionSpec(_AXIS)
@@ -36,31 +35,6 @@ def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
         # `map` cancels the items that have not started if one fails, or on an interrupt.
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(function, items))
-
-
-class _OneBlasThread:
-    """Keeps NumPy's matrix products on the calling thread, until the last caller has left.
-
-    BLAS's own threads spin between small products, which can take ten times the work itself.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._callers = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._callers:
-                self._limits = _thread_pools().limit(limits=1, user_api="blas")
-            self._callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._limits.restore_original_limits()
-
-
-ONE_BLAS_THREAD, _thread_pools = _OneBlasThread(), cache(ThreadpoolController)
 
 
 def in_processes(
@@ -148,25 +122,34 @@ def from_first_process(load: Callable[[], PyTree], like: PyTree) -> PyTree:
     return jax.tree.unflatten(jax.tree.structure(like), arrays)
 
 
+def all_processes() -> Processes:
+    """The processes that have been joined, which may be only this one."""
+    return Processes(jax.process_index(), jax.process_count(), _exchange_bytes)
+
+
 def _exchange(arrays: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
     """Each process's arrays, in every process. Their number and shapes may differ."""
-    mesh, packed = mesh_for(1), io.BytesIO()
+    packed = io.BytesIO()
     np.savez(packed, *arrays)
+    return [list(np.load(io.BytesIO(each)).values()) for each in _exchange_bytes(packed.getvalue())]
+
+
+def _exchange_bytes(message: bytes) -> list[bytes]:
+    mesh = mesh_for(1)
 
     def from_all(array: np.ndarray) -> np.ndarray:
         return gather(scatter(lambda _: array, range(mesh.size), mesh))
 
-    sizes = from_all(np.array(len(packed.getvalue()), np.int32))
+    sizes = from_all(np.array(len(message), np.int32))
     # Few lengths mean few compilations.
     room = 1 << int(sizes.max()).bit_length()
-    received = from_all(np.frombuffer(packed.getvalue().ljust(room), np.uint8))
-    files = (io.BytesIO(row[:size].tobytes()) for row, size in zip(received, sizes, strict=True))
-    return [list(np.load(file).values()) for file in files]
+    received = from_all(np.frombuffer(message.ljust(room), np.uint8))
+    return [row[:size].tobytes() for row, size in zip(received, sizes, strict=True)]
 
 
 @cache
-def jit_one(function: Callable[..., PyTree], *, quickly: bool = False) -> jax.stages.Wrapped:
-    """Compile a function of one item, for a caller that runs many in threads.
+def jit_one(function: Callable[..., PyTree], *, quickly: bool = False) -> Callable[..., PyTree]:
+    """Compile a module's function of one item, for a caller that runs many in threads.
 
     With `quickly`, a CPU compiles it in under half the time, and runs it about a quarter slower.
     """
@@ -174,6 +157,8 @@ def jit_one(function: Callable[..., PyTree], *, quickly: bool = False) -> jax.st
     options = _options(device, cores_are_busy=True)
     if quickly and is_cpu(device):
         options |= _quick_options()
+    if folder := program_folder():
+        return KeptProgram(function, options, folder)
     return jax.jit(function, compiler_options=options)
 
 

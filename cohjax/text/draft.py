@@ -43,6 +43,14 @@ class Markup:
     strays: list[int] = field(default_factory=list)
 
 
+class NoSentencesError(InputError):
+    """A text without prose. `text` holds whatever else it has, such as headings and code."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
+
+
 @dataclass(frozen=True)
 class Draft:
     """What a reader hands on to be split. The fields not listed are those of `Document`.
@@ -70,7 +78,7 @@ class Draft:
             for text in (self.text, *self.fields.values()):
                 check_decoded(text, self.place)
             if not any(self.text[span.start : span.end].strip() for span in self.spans):
-                raise InputError(f"{self.place}: it has no sentences")
+                raise NoSentencesError(f"{self.place}: it has no sentences", self.text)
 
     @property
     def place(self) -> str:

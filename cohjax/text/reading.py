@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
 
 from cohjax.errors import InputError, about
+from cohjax.numerics.cores import ALONE, Processes
 from cohjax.text.document import Document
 from cohjax.text.draft import Draft, Split, from_sentences
 from cohjax.text.formats import FORMATS, find_reader
@@ -51,6 +52,7 @@ def stream(
     syntax: bool = True,
     limit: int | Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
+    processes: Processes = ALONE,
 ) -> Iterator[Document]:
     """Read and parse documents as they are needed, in constant memory.
 
@@ -71,6 +73,7 @@ def stream(
             then has only its `text`, unless the file has its own syntax.
         limit: The most sentences that a document may have. A longer one is bad, and is not parsed.
         on_error: Called with the error for each bad document or file, while the others go on.
+        processes: Joined processes that all make this call, and split the parsing among them.
 
     Raises:
         InputError: An option is wrong, or a document is bad and there is no `on_error`.
@@ -102,7 +105,7 @@ def stream(
     items = (item for input in inputs for item in _read_input(input, format, options))
     if reparse:
         items = (without_syntax(i) if isinstance(i, Document) else i for i in items)
-    return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
+    return _documents(items, os.fspath(pipeline), syntax, limit, on_error, processes)
 
 
 def read(*inputs: Input, **options: Any) -> list[Document]:
@@ -152,6 +155,7 @@ def as_documents(
     syntax: bool = True,
     limit: Limit | None = None,
     on_error: Callable[[InputError], object] | None = None,
+    processes: Processes = ALONE,
 ) -> Iterator[Document]:
     """Texts as `Document`s, lazily. Those that have no id are named by their index.
 
@@ -171,7 +175,7 @@ def as_documents(
     items = (
         attempt(_from_value, text, str(index), format, limit) for index, text in enumerate(texts)
     )
-    return _documents(items, os.fspath(pipeline), syntax, limit, on_error)
+    return _documents(items, os.fspath(pipeline), syntax, limit, on_error, processes)
 
 
 def _from_value(text: Any, id: str, format: TextFormat, limit: Limit | None) -> Draft | Document:
@@ -231,6 +235,7 @@ def _documents(
     syntax: bool,
     limit: Limit | None,
     on_error: Callable[[InputError], object] | None,
+    processes: Processes,
 ) -> Iterator[Document]:
     """Split and parse what the readers gave. Each error is reported in its document's place."""
 
@@ -241,7 +246,7 @@ def _documents(
             return limit.check(item) if limit else item
 
     results = (i if isinstance(i, InputError) else attempt(split, i) for i in items)
-    for result in add_syntax(results, pipeline) if syntax else results:
+    for result in add_syntax(results, pipeline, processes) if syntax else results:
         if isinstance(result, Document):
             yield result
         elif on_error is None:

@@ -122,3 +122,24 @@ def test_a_page_may_have_a_colon_in_its_name(run):
     Path("Part 1: Rain.md").write_text("# To do\n")
     result = run("check 'Part 1: Rain.md' -m m")
     assert result.stdout == "Part 1: Rain.md: no score. It has no sentences.\n"
+
+
+def test_order_passes_a_page_without_prose_through_unchanged(run):
+    page = "# To do\r\n\r\n```\r\nmake\r\n```\r\n"
+    Path("docs").mkdir()
+    Path("docs/a.md").write_bytes(page.encode())
+    Path("docs/b.md").write_text("# Log\n\nThe engine quit. The pilot landed.\n")
+    assert [r["id"] for r in run("order docs -m m --json").records] == ["a.md", "b.md"]
+    assert run("order docs/a.md -m m --diff").stdout == ""
+    run("order docs/a.md -m m -o out.md")
+    assert Path("out.md").read_bytes() == page.encode()
+
+
+def test_order_keeps_the_row_of_an_empty_text_among_those_that_it_refuses(run):
+    texts = {"a": "", "b": "Yes.", "c": "It rained. It froze.", "d": "", "e": "No."}
+    Path("t.csv").write_text("id,text\n" + "".join(f"{k},{v}\n" for k, v in texts.items()))
+    records = run("order t.csv -m m --first 2 --json", 1).records
+    assert [(r["id"], r["order"]) for r in records] == [("a", []), ("c", [1, 0]), ("d", [])]
+    header, *rows = run("order t.csv -m m --top 2 --csv", 1).stdout.splitlines()
+    assert header == '"id","order","text","improves","confidence","best","warnings"'
+    assert len(rows) == len(texts)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cohjax.cli.runtime import configure_jax
@@ -34,6 +35,7 @@ def test_a_parsed_file_needs_no_spacy(run):
     assert json.loads(text)["id"] == "a.txt"
     assert "jax" in modules
     assert not modules & {"spacy", "numpyro", "optax", "rich.console"}
+    assert imports_of("score", "a.parsed", "-m", "m", "--json")[0] == text, "from kept programs"
 
 
 def test_a_closed_pipe_ends_the_run_quietly(run):
@@ -77,6 +79,34 @@ def test_a_truncated_cache_entry_is_replaced(tmp_path):
     assert entry.stat().st_size > 0.9 * len(whole)
 
 
+def test_a_kept_program_is_loaded_without_tracing_until_it_is_damaged_or_stale(
+    tmp_path, monkeypatch
+):
+    from cohjax.models.dense import Dense
+    from cohjax.numerics import programs
+
+    layer, traced = Dense.random(np.random.default_rng(0), 3, 2), []
+
+    def apply(layer, x):
+        traced.append(x.shape)
+        return {"y": layer(x)}
+
+    def traces(rows):
+        traced.clear()
+        x = np.arange(3 * rows, dtype=np.float32).reshape(rows, 3)
+        found = programs.KeptProgram(apply, {}, tmp_path)(layer, x)
+        np.testing.assert_allclose(found["y"], layer(x), rtol=1e-5)
+        return len(traced)
+
+    assert [traces(1), traces(1), traces(2), traces(1)] == [1, 0, 1, 0]
+    for entry in tmp_path.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert [traces(1), traces(1)] == [1, 0]
+    monkeypatch.setattr(programs, "_source", lambda: b"another release")
+    assert [traces(1), traces(1)] == [1, 0]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 def test_the_shell_completes_kinds():
     request = {"_COHJAX_COMPLETE": "complete_bash", "COMP_WORDS": "cohjax train --kind top"}
     output = subprocess.check_output(COMMAND, env=os.environ | request | {"COMP_CWORD": "3"})
@@ -84,11 +114,10 @@ def test_the_shell_completes_kinds():
 
 
 def test_two_processes_give_the_result_of_one(run):
-    run("parse rows.jsonl -o rows.parsed")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    line = f"score rows.parsed -m m --json --coordinator 127.0.0.1:{port} --processes 2"
+    line = f"score rows.jsonl -m m --json --coordinator 127.0.0.1:{port} --processes 2"
     processes = [
         subprocess.Popen(
             [*COMMAND, *line.split(), "--process-id", str(number)],
@@ -104,7 +133,7 @@ def test_two_processes_give_the_result_of_one(run):
             process.kill()
     assert [process.returncode for process in processes] == [0, 0]
     assert second == b""
-    expected = run("score rows.parsed -m m --json").records
+    expected = run("score rows.jsonl -m m --json").records
     for line, record in zip(first.splitlines(), expected, strict=True):
         assert json.loads(line) == record | {"score": pytest.approx(record["score"])}
 

@@ -3,11 +3,15 @@
 import os
 import subprocess
 import sys
-from itertools import islice
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import pytest
 
-from cohjax.errors import PipelineError
+from cohjax.errors import CohjaxError, PipelineError
+from cohjax.numerics.cores import Processes
 from cohjax.text.reading import as_document, as_documents
 from cohjax.text.syntax import workers
 from tests.invented import reports
@@ -63,21 +67,71 @@ def test_a_bad_pipeline_raises_its_own_error(started):
     assert len(started) == 2
 
 
+def in_processes(inputs, monkeypatch, pipelines=("en_core_web_sm",) * 3):
+    """Threads stand for processes. Gives each one's documents or error, and what it parsed."""
+    barrier, messages, parsed = threading.Barrier(len(inputs), timeout=60), {}, defaultdict(list)
+    lock, parse, local = threading.Lock(), workers._parses, threading.local()
+
+    def exchange(message):
+        messages[local.index] = message
+        barrier.wait()
+        received = [messages[index] for index in range(len(inputs))]
+        barrier.wait()
+        return received
+
+    def record(texts, sent, pipeline):
+        parsed[local.index] += texts
+        with lock:
+            return parse(texts, sent, pipeline)
+
+    def read(index):
+        local.index, processes = index, Processes(index, len(inputs), exchange)
+        try:
+            return list(as_documents(inputs[index], pipelines[index], processes=processes))
+        except CohjaxError as error:
+            return error
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(len(inputs)) as pool:
+        patch.setattr(workers, "_parses", record)
+        patch.setattr(workers, "_BATCH_CHARACTERS", 300)
+        patch.setattr(workers, "usable_cores", lambda: 1)
+        return list(pool.map(read, range(len(inputs)))), list(parsed.values())
+
+
+@pytest.mark.parametrize("texts", [TEXTS[:9], ["It quit."]])
+def test_processes_each_parse_a_share_and_all_get_every_document(texts, monkeypatch):
+    expected = list(as_documents(texts))
+    found, shares = in_processes([texts] * 3, monkeypatch)
+    assert found == [expected] * 3
+    sentences = sorted(s.text for document in expected for s in document.sentences)
+    assert sorted(chain(*shares)) == sentences
+    assert max(map(len, shares)) <= 0.4 * len(sentences) + 1
+
+
+def test_every_process_fails_if_one_has_other_texts_or_no_pipeline(monkeypatch):
+    found, _ = in_processes([TEXTS[:1], TEXTS[1:2]], monkeypatch)
+    assert ["different texts" in str(error) for error in found] == [True, True]
+    found, _ = in_processes([TEXTS[:1]] * 2, monkeypatch, ("en_core_web_sm", "de_core_news_sm"))
+    assert "Process 1 cannot load" in str(found[0]) and "needs English" in str(found[1])
+
+
 def test_a_script_needs_no_main_guard_and_loads_no_spacy_after_a_preload(tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, cohjax\n"
-        "from cohjax.cli.runtime import preload_parser\n"
+        "from cohjax.cli.runtime import Reading, preload_parser\n"
         "from cohjax.text.syntax import workers\n"
         "workers.usable_cores = lambda: 2\n"
-        "preload_parser(None, ['a.txt'], None), preload_parser('aviation', ['a.parsed'], None)\n"
+        "preload_parser(None, ['a.txt'], Reading())\n"
+        "preload_parser('aviation', ['a.parsed'], Reading())\n"
         "print(len(workers._preloaded))\n"
-        "preload_parser('aviation', ['a.txt'], None)\n"
+        "preload_parser('aviation', ['a.txt'], Reading())\n"
         "print(*(cohjax.parse(text).sentences[0].parse.lemmas[0] for text in ('Dogs', 'Cats')))\n"
         "print('spacy' in sys.modules)\n"
     )
     # A worker must not import from a folder that the script itself does not search.
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere/spacy.py").write_text("raise SystemExit(1)")
+    (tmp_path / "elsewhere/a.txt").write_text("Dogs bark. The worker reads ahead from here.")
     command = [sys.executable, os.fspath(tmp_path / "script.py")]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path / "elsewhere")
     assert (done.stdout.split(), done.stderr) == (["0", "dog", "cat", "False"], "")

@@ -44,7 +44,9 @@ def check(
     pages = {input: _pages(Path(input)) if input and not reading.format else {} for input in inputs}
     ids = {path: id for found in pages.values() for path, id in found.items()}
     files = [path for input in inputs for path in pages[input] or [input]]
-    results = job.each_row(files, reading, loaded, loaded.check_all, Check.failed, allow_empty=True)
+    results = job.each_row(
+        files, reading, loaded, loaded.check_all, Check.failed, may_be_empty=lambda _: True
+    )
     findings = 0
     with job.writer(out.output) as writer:
         for result in results:

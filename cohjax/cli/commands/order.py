@@ -1,20 +1,22 @@
 """`cohjax order`."""
 
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cohjax.cli.job import Job, is_row
+from cohjax.cli.job import EMPTY, Job, is_row
 from cohjax.cli.options import Decode, Diff, Effort, Inputs, ModelName, Reading, Seed, TableOutput
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
 from cohjax.render.strings import from_one, one_line
+from cohjax.text.document import Document
 from cohjax.text.editing.movement import as_draft
 from cohjax.text.formats import format_by_name
-from cohjax.text.limits import SCORING
 
 if TYPE_CHECKING:
+    from cohjax.model import Model
     from cohjax.results import Ordering
 
 
@@ -70,17 +72,11 @@ def order(
             "--diff prints only the change. Drop --json, --csv, --top and --confidence."
         )
     loaded = job.open_model(model, [out.output], inputs, reading)
-    documents = job.read(
-        inputs, reading, loaded.pipeline, limit=SCORING, syntax=loaded.needs_syntax
-    )
-    results = loaded.order_all(
-        (
-            as_draft(each)
-            if (reading.format or format_by_name(each.source)) == "markdown"
-            else each
-            for each in documents
-        ),
-        on_error=job.fail,
+    results = _orderings(
+        job,
+        inputs,
+        reading,
+        loaded,
         decode=decode,
         effort=effort,
         seed=seed,
@@ -96,6 +92,10 @@ def order(
         raise typer.Exit(1)
     is_alone = len(opening) == 1
     count = unbeaten = 0
+    # The first row sets a table's columns, and not every text has confidences or best orders.
+    columns = ["id", "order", "text", "improves"]
+    columns += ["confidence"] * (confidence or (decode or loaded.decoder) == "consensus")
+    blank = dict.fromkeys([*columns, *["best"] * bool(top)], "")
     with job.writer(out.output) as writer:
         for count, result in enumerate(chain(opening, results), 1):
             job.warn(result.warnings, result.id)
@@ -103,7 +103,7 @@ def order(
             if out.form == "json":
                 writer.json(result.to_dict(), result.document.fields)
             elif out.form == "csv":
-                writer.row(result.to_row(), result.document.fields)
+                writer.row(blank | result.to_row(), result.document.fields)
             elif diff:
                 document = result.document
                 name = result.id if is_row(document) else document.source
@@ -119,6 +119,36 @@ def order(
     elif unbeaten:
         is_free = not pins and (decode or loaded.decoder) != "consensus"
         job.say(_outcome(opening[0], sought_best=is_free))
+
+
+def _orderings(
+    job: Job, inputs: list[str], reading: Reading, model: "Model", **options: Any
+) -> Iterator["Ordering"]:
+    """Each text's result. An empty one stays as it is, and another bad one has no result."""
+    from cohjax.results import Ordering
+
+    def is_page(place: str) -> bool:
+        return (reading.format or format_by_name(place)) == "markdown"
+
+    def work(documents: Iterator[Document]) -> Iterator[list[Ordering]]:
+        refused: list[list[Ordering]] = []
+
+        def refuse(error: InputError) -> None:
+            job.fail(error)
+            refused.append([])
+
+        texts = (as_draft(each) if is_page(each.source) else each for each in documents)
+        for result in model.order_all(texts, on_error=refuse, **options):
+            yield from (*refused, [result])
+            refused.clear()
+        yield from refused
+
+    def unchanged(document: Document, reason: str) -> list[Ordering]:
+        is_empty = reason.removeprefix(f"{document.source}: ").startswith(EMPTY)
+        return [Ordering(document, [], 0.0, 0.0, False, rearranged=False)] * is_empty
+
+    rows = job.each_row(inputs, reading, model, work, unchanged, may_be_empty=is_page)
+    return chain.from_iterable(rows)
 
 
 def _outcome(result: "Ordering", sought_best: bool) -> str:

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from cohjax.models.estimator import ORDER_FEATURES, Estimator
 from cohjax.models.links.linker import PASSAGE, Linker
 from cohjax.models.links.network import FAULTS, LOCAL_FAULTS, possible_faults
-from cohjax.numerics.devices import ONE_BLAS_THREAD
+from cohjax.numerics.cores import ONE_BLAS_THREAD
 from cohjax.scoring.padding import pad_to
 from cohjax.text import damage
 from cohjax.text.damage import Damage, Damaged

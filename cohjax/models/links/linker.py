@@ -21,7 +21,7 @@ from cohjax.models.links.network import (
     possible_faults,
 )
 from cohjax.models.storage import load, stored
-from cohjax.numerics.devices import ONE_BLAS_THREAD
+from cohjax.numerics.cores import ONE_BLAS_THREAD
 from cohjax.text.document import Document
 from cohjax.text.layout import sections
 

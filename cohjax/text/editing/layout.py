@@ -32,6 +32,8 @@ def render(document: Document, order: Iterable[int]) -> str:
     indices = [int(index) for index in order]
     if sorted(indices) != list(range(len(document))):
         raise InputError(f"An order must name each of the {len(document)} sentences once, from 0")
+    if not indices:
+        return document.text
     if not document.text:
         return document.select(indices).text
     places = paragraphs(document)

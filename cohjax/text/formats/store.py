@@ -47,7 +47,7 @@ def write_parsed(documents: Iterable[Document], path: str | os.PathLike[str]) ->
     with atomic_write(path) as file:
         file.write(MAGIC + b"%d\n" % VERSION)
         for block in _blocks(documents):
-            packed = zlib.compress(_encode(block), level=3)
+            packed = zlib.compress(encode_block(block), level=3)
             file.write(_LENGTH.pack(len(packed)) + packed)
             written += len(block)
         file.write(_LENGTH.pack(0))
@@ -69,7 +69,7 @@ def read_parsed(file: IO[bytes], name: str) -> Iterator[Document]:
         if int(version) < 1:
             raise ValueError(version)
         while length := _LENGTH.unpack(file.read(_LENGTH.size))[0]:
-            yield from _decode(_read_block(file, length), int(version))
+            yield from decode_block(_read_block(file, length), int(version))
         if file.read(1):
             raise ValueError("bytes follow the last block")
     except (struct.error, zlib.error, ValueError, LookupError, TypeError) as error:
@@ -96,7 +96,8 @@ def _blocks(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield block
 
 
-def _encode(documents: list[Document]) -> bytes:
+def encode_block(documents: list[Document]) -> bytes:
+    """A block, before it is compressed."""
     parse_ids: dict[Parse, int] = defaultdict(count().__next__)
     string_ids: dict[str, int] = defaultdict(count().__next__)
     records = [
@@ -137,7 +138,8 @@ def _text_or_length(sentence: Sentence, text: str) -> str | int:
     return len(sentence.text) if text.startswith(sentence.text, sentence.start) else sentence.text
 
 
-def _decode(block: bytes, version: int) -> Iterator[Document]:
+def decode_block(block: bytes, version: int = VERSION) -> Iterator[Document]:
+    """The documents of a block."""
     line, _, arrays = block.partition(b"\n")
     header = json.loads(line)
     parses = _decode_parses(np.frombuffer(arrays, "<i4"), header)

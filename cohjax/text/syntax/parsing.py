@@ -4,6 +4,7 @@ import re
 import sys
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cohjax.errors import PipelineError
+from cohjax.numerics.cores import ONE_BLAS_THREAD
 from cohjax.text.document import Document, Parse
 from cohjax.text.normalize import Normalized, normalize, plain_word
 from cohjax.text.syntax.roles import find_mentions
@@ -37,9 +39,13 @@ def load_pipeline(pipeline: str) -> "Language":
     if named and not Path(pipeline).exists():
         _check_language(named[1], pipeline)
     import spacy
+    from thinc.api import NumpyOps, get_current_ops, use_ops
 
+    # NumPy multiplies matrices up to three times as fast as spaCy's own BLIS. A GPU stays in use.
+    is_plain = type(get_current_ops()) is NumpyOps
     try:
-        nlp = spacy.load(pipeline, exclude=_UNUSED_COMPONENTS)
+        with use_ops("numpy", use_blis=False) if is_plain else nullcontext():
+            nlp = spacy.load(pipeline, exclude=_UNUSED_COMPONENTS)
     except (OSError, ValueError, ImportError, AttributeError, TypeError) as error:
         if Path(pipeline).exists() or spacy.util.is_package(pipeline):
             raise PipelineError(f"{pipeline}: spaCy cannot load it: {error}") from error
@@ -102,8 +108,9 @@ class Parser:
         docs = self.nlp.pipe(
             (self._one_sentence(clean.text) for clean in new.values()), batch_size=_BATCH_SENTENCES
         )
-        for (text, clean), doc in zip(new.items(), docs, strict=True):
-            self._recent[text] = self._convert(doc, clean)
+        with ONE_BLAS_THREAD:
+            for (text, clean), doc in zip(new.items(), docs, strict=True):
+                self._recent[text] = self._convert(doc, clean)
         parses = [self._recent[text] for text in sentences]
         for text in sentences:
             self._recent.move_to_end(text)

@@ -10,13 +10,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, cycle, islice
 from typing import TypeVar
 
-from cohjax.numerics.cores import usable_cores
+from cohjax.numerics.cores import ALONE, Processes, usable_cores
 from cohjax.text.document import Document, Parse
 from cohjax.text.syntax.coreference import link_mentions
 from cohjax.text.syntax.parsing import get_parser
+from cohjax.text.syntax.sharing import gather_parses
 
 _BATCH_CHARACTERS = 15_000
 # Loading a pipeline takes about as long as parsing this many batches.
@@ -25,6 +27,7 @@ _BATCHES_TO_REPAY = 4
 _BATCHES_AHEAD = 12
 
 _Other = TypeVar("_Other")
+_Sent = Future[list[Parse] | None] | None
 
 
 class Worker:
@@ -70,43 +73,63 @@ class Worker:
 _preloaded: dict[str, list[Worker]] = {}
 
 
-def preload(pipeline: str) -> None:
-    """Load a pipeline on another core while the caller goes on, and parse there from now on."""
+def preload(pipeline: str, upcoming: Iterable[Document] = ()) -> None:
+    """Load a pipeline on another core while the caller goes on, and parse there from now on.
+
+    The worker starts on the first of the upcoming documents, whose parses it then remembers.
+    """
     if _most_workers(pipeline) and pipeline not in _preloaded:
         _preloaded[pipeline] = _start(pipeline, 1)
+        for worker in _preloaded[pipeline]:
+            for batch in islice(_batches(upcoming, _BATCH_CHARACTERS), _BATCHES_TO_REPAY):
+                worker.submit(_unparsed(batch))
 
 
-def add_syntax(items: Iterable[Document | _Other], pipeline: str) -> Iterator[Document | _Other]:
+def add_syntax(
+    items: Iterable[Document | _Other], pipeline: str, processes: Processes = ALONE
+) -> Iterator[Document | _Other]:
     """Parse the sentences that lack syntax, lazily, in batches that cross documents.
 
-    Everything else passes through in its place.
+    Everything else passes through in its place. Several processes each parse a share of a batch.
     """
     items = iter(items)
     for item in items:
         if _unparsed([item]):
-            yield from _parse_batches(_batches(chain([item], items)), pipeline)
+            batches = _batches(chain([item], items), _BATCH_CHARACTERS * processes.count)
+            yield from _parse_batches(batches, pipeline, processes)
         else:
             yield item
 
 
 def _parse_batches(
-    batches: Iterator[list[Document | _Other]], pipeline: str
+    batches: Iterator[list[Document | _Other]], pipeline: str, processes: Processes
 ) -> Iterator[Document | _Other]:
-    opening = list(islice(batches, _most_workers(pipeline) * _BATCHES_TO_REPAY))
-    size = sum(len(text) for batch in opening for text in _unparsed(batch))
-    count = min(size // (_BATCHES_TO_REPAY * _BATCH_CHARACTERS), _most_workers(pipeline))
+    def share(batch: Sequence[object]) -> list[str]:
+        return _unparsed(batch)[processes.index :: processes.count]
+
+    def finish(batch: list[Document | _Other], sent: _Sent) -> Iterator[Document | _Other]:
+        parse = partial(_parses, share(batch), sent, pipeline)
+        is_alone = processes.count == 1
+        parses = parse() if is_alone else gather_parses(_unparsed(batch), parse, processes)
+        return _with_parses(batch, iter(parses), pipeline)
+
     ready = _preloaded.get(pipeline, [])
+    # A caller that preloads has work of its own, which keeps one core.
+    most = _most_workers(pipeline) - bool(ready)
+    opening = list(islice(batches, _BATCHES_TO_REPAY * most))
+    size = sum(len(text) for batch in opening for text in share(batch))
+    count = min(size // (_BATCHES_TO_REPAY * _BATCH_CHARACTERS), most)
     started = _start(pipeline, count - len(ready)) if count > 1 else []
     workers = ready + started
     turns = cycle(workers)
-    waiting: deque[tuple[list[Document | _Other], Future[list[Parse] | None] | None]] = deque()
+    waiting: deque[tuple[list[Document | _Other], _Sent]] = deque()
     try:
         for batch in chain(opening, batches):
-            waiting.append((batch, next(turns).submit(_unparsed(batch)) if workers else None))
+            waiting.append((batch, next(turns).submit(share(batch)) if workers else None))
             if len(waiting) > _BATCHES_AHEAD * len(workers):
-                yield from _with_parses(*waiting.popleft(), pipeline)
+                yield from finish(*waiting.popleft())
         while waiting:
-            yield from _with_parses(*waiting.popleft(), pipeline)
+            yield from finish(*waiting.popleft())
     finally:
         for worker in started:
             worker.stop()
@@ -127,14 +150,16 @@ def _start(pipeline: str, count: int) -> list[Worker]:
     return workers
 
 
-def _batches(items: Iterable[Document | _Other]) -> Iterator[list[Document | _Other]]:
+def _batches(
+    items: Iterable[Document | _Other], characters: int
+) -> Iterator[list[Document | _Other]]:
     batch: list[Document | _Other] = []
     size = 0
     for item in items:
         batch.append(item)
         # An error counts too, so that a long run of them is not held back.
         size += sum(len(s.text) for s in item.sentences) if isinstance(item, Document) else 100
-        if size >= _BATCH_CHARACTERS:
+        if size >= characters:
             yield batch
             batch, size = [], 0
     if batch:
@@ -151,13 +176,15 @@ def _unparsed(batch: Sequence[object]) -> list[str]:
     ]
 
 
-def _with_parses(
-    batch: Sequence[Document | _Other], sent: Future[list[Parse] | None] | None, pipeline: str
-) -> Iterator[Document | _Other]:
+def _parses(texts: list[str], sent: _Sent, pipeline: str) -> list[Parse]:
     # What a worker could not do is done here, where a bad pipeline raises its own error, and where
     # the components that the caller has registered are known.
-    texts = _unparsed(batch)
-    parses = iter((sent and sent.result()) or (get_parser(pipeline).parse(texts) if texts else ()))
+    return (sent and sent.result()) or (get_parser(pipeline).parse(texts) if texts else [])
+
+
+def _with_parses(
+    batch: Sequence[Document | _Other], parses: Iterator[Parse], pipeline: str
+) -> Iterator[Document | _Other]:
     for item in batch:
         if not isinstance(item, Document) or item.has_syntax:
             yield item
