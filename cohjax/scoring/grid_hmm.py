@@ -21,6 +21,7 @@ from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size, pad_to
 from cohjax.scoring.pooling import HISTORIES, PooledGrid, history_of
 from cohjax.scoring.scorer import BOUNDARY, Scorer, pytree
+from cohjax.text.document import Role
 from cohjax.text.grid import Grid
 from cohjax.text.limits import ORDERING
 
@@ -103,7 +104,7 @@ class GridHmmScorer(Scorer):
         total = self.words[sentence] + _sum_rows(self.gains, entities, row)
 
         if self.recent is None:
-            recent = self._correction(two_back, previous)
+            recent = self._corrections(two_back[None], previous[None])[0, 0]
         else:
             recent = self.recent[two_back, previous]
         sums = jnp.dot(known.astype(jnp.float32), self.mass[0], precision=EXACT) + recent
@@ -120,18 +121,27 @@ class GridHmmScorer(Scorer):
         if self.capacity > ORDERING.sentences:
             return self
         rows = jnp.arange(self.capacity + 1)
-        after = jax.vmap(self._correction, (None, 0))
-        return replace(self, recent=jax.lax.map(lambda two_back: after(two_back, rows), rows))
+        return replace(self, recent=self._corrections(rows, rows))
 
-    def _correction(
-        self, two_back: Int[Array, ""], previous: Int[Array, ""]
-    ) -> Float[Array, " sums*topics"]:
-        # An entity of both sentences is taken from the later one, and blanked in the earlier.
-        earlier = self.mentions[two_back]
-        earlier = jnp.where(self.roles[previous, earlier] > 0, self.roles.shape[-1] - 1, earlier)
-        entities = jnp.concatenate([earlier, self.mentions[previous]])
-        history = history_of(self.roles[two_back, entities], self.roles[previous, entities])
-        return (self.mass[history, entities] - self.mass[0, entities]).sum(axis=0)
+    def _corrections(
+        self, two_back: Int[Array, " a"], previous: Int[Array, " b"]
+    ) -> Float[Array, "a b sums*topics"]:
+        """Σ mass[history, e] - mass[0, e] over the entities e of each pair of sentences."""
+
+        def change(history: Array, entities: Array) -> Array:
+            return self.mass[history, entities] - self.mass[0, entities]
+
+        # Matrix products pick each entity's history, since a look-up for every pair is far slower.
+        earlier, later = self.mentions[two_back], self.mentions[previous]
+        histories = history_of(self.roles[two_back[:, None], earlier], jnp.int32(0))
+        is_dropped = (self.roles[previous][:, earlier] == 0).astype(jnp.float32)
+        dropped = jnp.einsum(
+            "bam,ams->abs", is_dropped, change(histories, earlier), precision=EXACT
+        )
+        histories = history_of(jnp.arange(len(Role)), self.roles[previous[:, None], later, None])
+        had_role = jax.nn.one_hot(self.roles[two_back][:, later], len(Role), dtype=jnp.float32)
+        changes = change(histories, later[..., None])
+        return dropped + jnp.einsum("abmr,bmrs->abs", had_role, changes, precision=EXACT)
 
 
 def _sum_rows(

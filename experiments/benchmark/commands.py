@@ -30,6 +30,7 @@ _ALL_INPUTS = ("small", "corpus", "long")
 _VERBS = {
     "score": ("{input} -m {model}", "list(model.score_all(texts))", _ALL_INPUTS),
     "order": ("{input} -m {model}", "list(model.order_all(texts))", _ALL_INPUTS),
+    "check": ("{input} -m {model}", "list(model.check_all(texts))", _ALL_INPUTS),
     "explain": ("{input} -m {model}", "model.explain(*texts)", ("small", "long")),
     "insert": (
         f"{{input}} {_NEW_SENTENCE!r} -m {{model}}",
@@ -95,7 +96,10 @@ def run(bench: Bench) -> None:
 def _against_previous(bench: Bench) -> None:
     count = bench.options.lengths[1]
     path = bench.write_text("long", [bench.long_text(count)])
-    ours, _ = child(*_empty_cache(bench), *COHJAX, "order", path, "-m", bench.options.aviation)
+    order = (*COHJAX, "order", path, "-m")
+    topic, _ = child(*_empty_cache(bench), *order, bench.model_file("topic"))
+    row(f"`cohjax order`, `topic`, {count} sentences, empty cache", str(topic))
+    ours, _ = child(*_empty_cache(bench), *order, bench.options.aviation)
     measure = f"`cohjax order`, `aviation`, {count} sentences, empty cache: 0.1.0 against today"
     if bench.options.previous is None:
         row(measure, f"today {ours}; no --previous given", target="at least 6", met="skipped")
