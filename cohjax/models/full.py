@@ -19,7 +19,7 @@ from cohjax.models.folds import MOST_FOR_MEMBERS, make_folds, shuffled_ranks
 from cohjax.models.grid.naive import NaiveGrid
 from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.models.held_out import choose_grid_options, ranking_loss
-from cohjax.models.pairs.cues import GROUPS
+from cohjax.models.pairs.cues import GROUPS, Cues
 from cohjax.models.pairs.estimator import USUAL_SCALES, PairNetwork, document_cues
 from cohjax.models.pairs.network import Network
 from cohjax.models.pairs.settings import NetworkSettings, ensemble_size
@@ -83,17 +83,25 @@ def _grid(kind: type[Estimator], stacking: Stacking) -> FittedPart:
     )
 
 
+def _fitted_topics(stacking: Stacking) -> FittedPart | None:
+    return next((p for p in stacking.fitted if isinstance(p.estimator, TopicModel)), None)
+
+
+def corpus_cues(stacking: Stacking) -> list[list[Cues]]:
+    """Each training document's cues, with topics from a model that has not counted it."""
+    cues, topics = [], _fitted_topics(stacking)
+    for index, document in enumerate(stacking.documents):
+        topic = topics and topics.by_document[index]
+        cues.append(document_cues(document, topic if isinstance(topic, TopicModel) else None))
+        stacking.training.progress("Reading cues", index + 1, len(stacking.documents), {})
+    return cues
+
+
 def _networks(stacking: Stacking) -> FittedPart:
     """Train a network for each fold, with the settings that do best on the first folds."""
     documents, training, folds = stacking.documents, stacking.training, stacking.folds
-    topics = next((p for p in stacking.fitted if isinstance(p.estimator, TopicModel)), None)
-    cues, members = [], _members(documents)
-    for index, document in enumerate(documents):
-        topic = topics and topics.by_document[index]
-        cues.append(document_cues(document, topic if isinstance(topic, TopicModel) else None))
-        training.progress("Reading cues", index + 1, len(documents), {})
-    trainer = Trainer.of(cues, training, members)
-    del cues
+    topics, members = _fitted_topics(stacking), _members(documents)
+    trainer = Trainer.of(corpus_cues(stacking), training, members)
 
     def train(number: int, settings: NetworkSettings) -> Network:
         kept = folds[number % len(folds)].kept if folds else range(len(documents))
