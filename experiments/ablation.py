@@ -2,6 +2,7 @@
 
     python -m experiments.ablation DATA --checkpoint FOLDER
 
+The model has every candidate, including the parts and groups that only release 0.1.0 trained.
 Each part is trained once, and leaving one out refits only the weights. Leaving out a group of cues
 trains one network again, which is measured alone. A network with another seed shows how much of a
 change is luck in training. Weights are cross-validated on the held-out texts, each of which is cut
@@ -27,12 +28,16 @@ from cohjax.evaluation.metrics import first_share, kendall_tau, share
 from cohjax.evaluation.resampling import swap_test
 from cohjax.models.ensemble import fit_weights
 from cohjax.models.estimator import Estimator, Training
-from cohjax.models.folds import PASSAGE_SENTENCES, negative_orders
-from cohjax.models.full import PARTS, FullModel, corpus_cues
-from cohjax.models.pairs.cues import GROUPS
-from cohjax.models.pairs.estimator import USUAL_SCALES, PairNetwork
+from cohjax.models.folds import PASSAGE_SENTENCES, negative_orders, shuffled_ranks
+from cohjax.models.full import FORMER_PARTS, TOPIC_PRIOR
+from cohjax.models.grid.relaxed import RelaxedGrid
+from cohjax.models.held_out import choose_grid_options
+from cohjax.models.kinds import estimator_class
+from cohjax.models.pairs.cues import FORMER_GROUPS, GROUPS
+from cohjax.models.pairs.estimator import USUAL_SCALES, PairNetwork, document_cues
 from cohjax.models.pairs.settings import ensemble_size
 from cohjax.models.pairs.training import Trainer
+from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.batching import prepare_scorer
 from cohjax.scoring.scorer import Scorer
 from cohjax.scoring.tables import NearnessScorer
@@ -52,7 +57,11 @@ _FOLDS = 5
 _TRAINED, _HELD_OUT = {"ntsb": 1200, "prose": 700}, 400
 _CHAINS, _SWEEPS = 2, 40
 _TABLES = ("adjacent", "before", "near")
-_BESIDE_NETWORK = [name for name in PARTS if name != "network"]
+_GRID_DOCUMENTS = 2000
+_PARTS, _GROUPS = ("topic", *FORMER_PARTS, "network"), (*GROUPS, *FORMER_GROUPS)
+# The part that each component of the score belongs to, and its usual weight.
+_OWNERS = (*_PARTS[:-1], *["network"] * len(_TABLES))
+_PRIOR = np.array([*[TOPIC_PRIOR] * len(_PARTS[:-1]), *USUAL_SCALES])
 
 
 def benchmark(corpora: Corpora, name: str) -> Benchmark:
@@ -142,18 +151,26 @@ class Split:
     def __init__(
         self, train: list[Document], held_out: list[Document], training: Training, is_mixed: bool
     ) -> None:
-        stacking = replace(FullModel.prepare(train, training), folds=[])
-        stacking.fitted.extend([PARTS[name](stacking) for name in _BESIDE_NETWORK])
-        self.parts = [part.estimator for part in stacking.fitted]
-        self.prior = np.concatenate([*(part.prior for part in stacking.fitted), USUAL_SCALES])
-        self._cues, self._training, self._is_mixed = corpus_cues(stacking), training, is_mixed
+        training = replace(training, grid=choose_grid_options(RelaxedGrid.count, train, training))
+        (topic, _), recount = TopicModel.sample(train, training)
+        ranks = shuffled_ranks(train, np.random.default_rng(training.seed))
+        sample = [train[index] for index in np.argsort(ranks, kind="stable")[-_GRID_DOCUMENTS:]]
+        self.parts = [
+            topic,
+            *(estimator_class(kind).fit(sample, training) for kind in FORMER_PARTS),
+        ]
+        # A text's topic cues come from a model that has not counted it.
+        self._members = ensemble_size(sum(map(len, train)))
+        folds = ranks % self._members
+        topics = [recount(np.flatnonzero(folds != k)) for k in range(self._members)]
+        self._cues = [document_cues(d, topics[k], True) for d, k in zip(train, folds, strict=True)]
+        self._training, self._is_mixed = training, is_mixed
         rng = np.random.default_rng(0)
         self._texts = [Shuffled.of(document, rng) for document in held_out if len(document) > 1]
 
     def network(self, without: Collection[str] = (), number: int = 0) -> PairNetwork:
         """One network without these groups of cues, with the settings that suit the corpus."""
-        members = ensemble_size(sum(map(len, self._cues)))
-        trainer = Trainer.of(self._cues, replace(self._training, without=without), members)
+        trainer = Trainer.of(self._cues, replace(self._training, without=without), self._members)
         settings = trainer.candidates[-1 if self._is_mixed else 0]
         trained = trainer.train(range(len(self._cues)), settings, number, "")
         _, network = PairNetwork.of([trained], trainer.vocabulary).weighted(np.ones(len(_TABLES)))
@@ -170,18 +187,17 @@ def ablate(texts: Benchmark, training: Training, without: Sequence[str]) -> None
     networks = [split.network() for split in splits]
     columns = ("tau", "Change", "p", "Loss", "Change", "p")
 
-    if dropped := [names for names in without if set(names.split("+")) <= set(PARTS)]:
+    if dropped := [names for names in without if set(names.split("+")) <= set(_PARTS)]:
         pairs = zip(splits, networks, strict=True)
         scored = [
             text for split, network in pairs for text in split.scored([*split.parts, network])
         ]
-        owners, prior = [*_BESIDE_NETWORK, *["network"] * len(_TABLES)], splits[0].prior
         start_table(f"Parts: {texts.name}, {len(scored)} texts", "Without", *columns)
-        whole = cross_validated(scored, prior)
+        whole = cross_validated(scored, _PRIOR)
         _print_change("nothing", whole, whole)
         for names in dropped:
-            kept = ~np.isin(owners, names.split("+"))
-            _print_change(names, cross_validated(scored, prior * kept), whole)
+            kept = ~np.isin(_OWNERS, names.split("+"))
+            _print_change(names, cross_validated(scored, _PRIOR * kept), whole)
 
     def alone(networks: Sequence[PairNetwork]) -> np.ndarray:
         pairs = zip(splits, networks, strict=True)
@@ -213,15 +229,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--without",
         nargs="+",
-        default=[*PARTS, *GROUPS],
+        default=[*_PARTS, *_GROUPS],
         metavar="NAME",
         help="parts or groups of cues; join several with + (default: each in turn)",
     )
     parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="reuse what is trained")
     arguments = parser.parse_args(argv)
     for names in arguments.without:
-        if not any(set(names.split("+")) <= set(known) for known in (PARTS, GROUPS)):
-            parser.error(f"{names} must be parts of {[*PARTS]}, or groups of {[*GROUPS]}")
+        if not any(set(names.split("+")) <= set(known) for known in (_PARTS, _GROUPS)):
+            parser.error(f"{names} must be parts of {_PARTS}, or groups of {_GROUPS}")
     corpora = Corpora(arguments.data, arguments.parsed)
     training = Training(chains=_CHAINS, sweeps=_SWEEPS, checkpoint=arguments.checkpoint)
     for name in arguments.corpora:

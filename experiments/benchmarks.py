@@ -23,11 +23,9 @@ WITH_ENCODER = "full+encoder"
 
 
 def fit(system: str, documents: Sequence[Document], seed: int) -> Model:
-    """Train a kind, `full+encoder` (with the encoder `general`) or `full without PART`."""
+    """Train a kind, or `full+encoder`, which has the encoder `general`."""
     if system == WITH_ENCODER:
         return cohjax.train(documents, encoder="general", seed=seed)
-    if system.startswith("full without "):
-        return cohjax.train(documents, without=[system.removeprefix("full without ")], seed=seed)
     return cohjax.train(documents, kind=system, seed=seed)
 
 

@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cohjax.cli.runtime import configure_jax
@@ -31,11 +32,14 @@ from cohjax.models.links.lexicon import Lexicon
 from cohjax.models.links.linker import PASSAGE, Linker
 from cohjax.models.links.network import FAULTS, LinkNetwork
 from cohjax.models.links.training import cut_passages, train_network
+from cohjax.models.pairs.settings import candidate_settings
 from cohjax.training import train_general
 from experiments.common import Corpora, argument_parser, print_row, start_table
 
 # NTSB is 200 times the size of AIRPLANE, whose older style would otherwise hardly count.
 AIRPLANE_COPIES = 4
+# `aviation` is trained only once, so its networks can take longer than a user would wait.
+AVIATION_EPOCHS = 10
 # Each source's share of what `general` reads. News and the like count for more than their size.
 PROSE_SHARES = {
     "wikinews": 16,
@@ -82,7 +86,11 @@ def build_general(corpora: Corpora, training: Training) -> Model:
 def build_aviation(corpora: Corpora, training: Training) -> Model:
     """`aviation`."""
     documents = aviation_corpus(corpora)
-    return cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
+    (usual,) = candidate_settings(sum(map(len, documents)))
+    network = replace(usual, epochs=AVIATION_EPOCHS)
+    return cohjax.train(
+        documents, network=network, checkpoint=training.checkpoint, progress=training.progress
+    )
 
 
 def build_linker(corpora: Corpora, training: Training) -> Linker:

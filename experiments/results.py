@@ -1,4 +1,4 @@
-"""The whole results table, an ablation of `full`, the decoders, and the calibration.
+"""The whole results table, the decoders and the calibration.
 
     python -m experiments.results DATA --split test
 
@@ -20,7 +20,6 @@ if __name__ == "__main__":
 import cohjax
 from cohjax.evaluation import DAMAGE_TASKS
 from cohjax.evaluation.summary import METRICS, Evaluation
-from cohjax.models.full import FullModel
 from cohjax.models.kinds import KINDS
 from cohjax.report.findings import LOW_COHERENCE
 from experiments.benchmarks import WITH_ENCODER, Benchmark, Benchmarks
@@ -36,7 +35,7 @@ from experiments.common import (
 
 SECTIONS = (
     *("airplane", "aviation", "damage", "nips", "general", "summeval", "grids"),
-    *("ablation", "decoders", "calibration"),
+    *("decoders", "calibration"),
 )
 GRID_KINDS = tuple(kind for kind in KINDS if kind.endswith("-grid"))
 
@@ -90,16 +89,6 @@ class Results:
     def grids(self) -> None:
         grids = [self.benchmarks.grids]
         self._table("Trained on the published grids", grids, GRID_KINDS, ["discrimination"])
-
-    def ablation(self) -> None:
-        benchmark = getattr(self.benchmarks, self.arguments.ablate_on)
-        metrics = (*_ORDERING, "discrimination")
-        start_table(f"Ablation: {benchmark.name}", "System", *labels(metrics), "Change in tau")
-        whole = self._measure(benchmark, "full", metrics)
-        print_row("`full`", *figures(whole, metrics), "-")
-        for part in self.arguments.without:
-            result = self._measure(benchmark, f"full without {part}", metrics)
-            print_row(f"without {part}", *figures(result, metrics), _change(result, whole))
 
     def decoders(self) -> None:
         metrics = (*_ORDERING, "search_errors")
@@ -194,10 +183,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--documents", type=int, help="test on only so many of NTSB, NIPS, prose")
     for name in ("aviation", "general"):
         parser.add_argument(f"--{name}", default=name, metavar="MODEL", help="a rebuilt one")
-    parser.add_argument("--ablate-on", choices=("airplane", "nips"), default="airplane")
-    parser.add_argument(
-        "--without", nargs="+", choices=FullModel.ablations, default=FullModel.ablations
-    )
     arguments = parser.parse_args(argv)
     results = Results(arguments)
     for section in arguments.sections:

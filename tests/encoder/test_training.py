@@ -15,7 +15,7 @@ from cohjax.models.estimator import Training
 from cohjax.scoring.orders import score_orders
 from cohjax.training import train_general
 
-WITHOUT = ("topic", "naive-grid", "relaxed-grid", "network")
+WITHOUT = ("topic", "network")
 
 
 @pytest.fixture(scope="module")
@@ -72,11 +72,11 @@ def test_a_large_corpus_spares_a_fold_and_tunes_once(corpus, encoders, monkeypat
     model = cohjax.train(
         corpus,
         encoder=encoders["bert"],
-        without=("topic", "relaxed-grid", "network"),
+        without=WITHOUT,
         grid=cohjax.GridOptions(),
         progress=lambda stage, *_: stages.add(stage),
     )
-    assert model.estimator.names == ("naive-grid", "encoder")
+    assert model.estimator.names == ("encoder",)
     assert [stage for stage in stages if "encoder" in stage] == ["Tuning the encoder"]
 
 

@@ -8,7 +8,8 @@ import pytest
 import cohjax
 from cohjax.evaluation.metrics import share
 from cohjax.evaluation.summary import DocumentResult
-from experiments import paper, results
+from cohjax.models.pairs.settings import NetworkSettings
+from experiments import ablation, paper, results
 from experiments.benchmarks import Benchmarks, passages
 from experiments.common import Corpora
 from tests.invented import reports
@@ -86,13 +87,13 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
     grid_model.save(tmp_path / "m")
     backwards = grid_model.with_parameters(-grid_model.parameters)
 
-    def train(documents, without=(), encoder=None, **_):
-        return backwards if "words" in without or encoder == "general" else grid_model
+    def train(documents, encoder=None, **_):
+        return backwards if encoder == "general" else grid_model
 
     monkeypatch.setattr(cohjax, "train", train)
     systems = "full full+encoder naive-grid aviation general ridge"
     files = f"--aviation {tmp_path / 'm'} --general {tmp_path / 'm'}"
-    rows = run(results, f"--split test --systems {systems} {files} --without syntax words")
+    rows = run(results, f"--split test --systems {systems} {files}")
     assert {row[0] for row in rows if len(row) == 2} >= {"intact", "splice"}
     assert {(row[0], row[2]) for row in rows if len(row) > 2} >= {
         ("AIRPLANE test", "`full`"),
@@ -109,12 +110,22 @@ def test_every_section_of_the_results_has_rows(run, grid_model, tmp_path, monkey
     assert not any("-" in row for row in rows if row[0].startswith(("GUM", "SummEval")))
     taus = {row[2]: float(row[3].split()[0]) for row in rows if row[0] == "NIPS test"}
     assert taus["`full --encoder general`"] < taus["`full`"]
-    ablations = {row[0]: row for row in rows if row[0].startswith("without ")}
-    whole, worse = (float(ablations[f"without {n}"][1].split()[0]) for n in ("syntax", "words"))
-    assert worse < whole
-    assert float(ablations["without words"][-1].split()[0]) == pytest.approx(
-        worse - whole, abs=2e-3
-    )
+
+
+def test_the_ablation_tests_each_change_against_the_whole_and_reads_no_test_split(
+    run, corpus, unseen, monkeypatch
+):
+    splits = {"nips-train": corpus, "nips-dev": unseen}
+    monkeypatch.setattr(Corpora, "__getitem__", lambda _, name: splits[name])
+    monkeypatch.setattr(ablation, "_SWEEPS", 15)
+    monkeypatch.setattr(ablation, "choose_grid_options", lambda *_: cohjax.GridOptions())
+    monkeypatch.setattr(ablation.Trainer, "candidates", [NetworkSettings(epochs=1)])
+    rows = run(ablation, "--corpora nips --without topic+network pronouns")
+    _, whole, grids, _, network, reseeded, without = rows
+    assert [row[0] for row in (grids, without)] == ["topic+network", "pronouns"]
+    assert float(grids[2]) == pytest.approx(float(grids[1]) - float(whole[1]), abs=2e-3)
+    assert float(grids[2]) < 0 < float(grids[5]) and float(grids[6]) < 0.05
+    assert len({row[4] for row in (network, reseeded, without)}) == 3
 
 
 def test_a_table_runs_only_the_tasks_that_it_shows(run, data, grid_model, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 import cohjax
 from cohjax.models.ensemble import FittedPart
 from cohjax.models.estimator import Needs, Training
-from cohjax.models.full import PARTS, FullModel
+from cohjax.models.full import FullModel
 from cohjax.models.grid.naive import NaiveGrid
 from cohjax.models.held_out import held_out_scores
 
@@ -26,10 +26,14 @@ def trained_once(stacking):
     return FittedPart(model, [model] * 2, (0.1,))
 
 
+def refitted(stacking):
+    return stacking.refit(lambda documents: NaiveGrid.fit(documents, TRAINING), 0.1, "")
+
+
 class Extended(FullModel):
     @classmethod
     def available_parts(cls, training):
-        return {"once": trained_once, "naive-grid": PARTS["naive-grid"]}
+        return {"once": trained_once, "naive-grid": refitted}
 
 
 def test_a_part_that_is_trained_once_is_weighted_on_the_folds_that_it_held_out(corpus):

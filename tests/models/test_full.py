@@ -11,10 +11,8 @@ from cohjax.models.ensemble import Stacking
 from cohjax.models.estimator import Training
 from cohjax.models.folds import Fold, negative_orders
 from cohjax.models.full import PARTS, FullModel
-from cohjax.models.grid.naive import NaiveGrid
 from cohjax.models.held_out import ranking_loss
 from cohjax.models.pairs import settings
-from cohjax.models.pairs.estimator import document_cues
 from cohjax.models.topic.estimator import TopicModel
 from cohjax.scoring.batching import build_scorer
 from cohjax.scoring.orders import score_orders
@@ -67,8 +65,7 @@ def test_one_small_fold_does_not_choose_how_the_networks_are_trained(corpus, mon
         return np.tile([[margin] * 3, [0.0] * 3], (len(fold.held_out), 1, 1))
 
     def ensemble(networks, vocabulary):
-        part = SimpleNamespace(networks=networks, linked=lambda parts: part)
-        return part
+        return SimpleNamespace(networks=networks)
 
     trainer = SimpleNamespace(
         candidates=["lucky", "sound"],
@@ -87,33 +84,23 @@ def test_a_large_corpus_is_sampled_outside_its_folds(corpus, unseen, trained, mo
     for module in (full, folds):
         monkeypatch.setattr(module, "MOST_FOR_MEMBERS", 10)
     monkeypatch.setattr(full, "_TOPIC_SENTENCES", 60)
-    monkeypatch.setattr(full, "_GRID_DOCUMENTS", 20)
     monkeypatch.setattr(settings, "_SMALL", 50)
     monkeypatch.setattr(settings, "_LARGE", 100)
-    topic, count, cues, calls = trained("full").estimator.topic, NaiveGrid.count, {}, []
+    topic, calls = trained("full").estimator.topic, []
 
     def fit_topics(documents, training):
         calls.append((documents, training.chains, training.sweeps))
         return topic
 
-    def read(document, model):
-        cues[id(document)] = model
-        return document_cues(document, model)
-
-    counted = []
     monkeypatch.setattr(TopicModel, "fit", fit_topics)
-    monkeypatch.setattr(full, "document_cues", read)
-    monkeypatch.setattr(NaiveGrid, "count", lambda d, o: counted.append(len(d)) or count(d, o))
     model, out_of_fold = FullModel.cross_fit(corpus, Training(grid=cohjax.GridOptions()))
 
     ((sample, chains, sweeps),) = calls
     assert (chains, sweeps) == (2, 40)
     assert sum(map(len, sample[:-1])) < 60 <= sum(map(len, sample))
     sampled = set(map(id, sample))
-    assert {key for key, source in cues.items() if source is None} == sampled
     assert [len(fold.documents) for _, fold in out_of_fold] == [5, 5]
     assert not sampled & {id(d) for _, fold in out_of_fold for d in fold.documents}
-    assert counted == [20] * 3
     assert len(model.parts[-1].parameters["members"].embeddings) == 2
     assert ranking_loss(scores(model, unseen)) < 0.3
 
@@ -148,10 +135,18 @@ def test_a_tiny_corpus_is_learned(corpus, count):
     assert forwards > backwards
 
 
+def test_the_former_cues_are_not_computed(model, monkeypatch):
+    monkeypatch.setattr(TopicModel, "sentence_posteriors", None)
+    monkeypatch.setattr("cohjax.models.pairs.cues._Syntax._pronouns", None)
+    forwards, backwards = forwards_and_back(model, cohjax.parse("The engine quit. He landed it."))
+    assert forwards != backwards
+
+
 def test_an_ablation_keeps_the_other_parts(corpus, unseen):
-    training = Training(grid=cohjax.GridOptions(), dev=unseen)
-    model = FullModel.fit(corpus, training, without=["topic", "network"])
-    assert model.names == ("naive-grid", "relaxed-grid")
+    training = Training(grid=cohjax.GridOptions(), dev=unseen, chains=2, sweeps=15)
+    # What only release 0.1.0 had can still be named.
+    model = FullModel.fit(corpus, training, without=["network", "naive-grid", "pronouns"])
+    assert model.names == ("topic",)
     assert ranking_loss(scores(model, unseen)) < np.log(2)
 
 

@@ -20,7 +20,7 @@ from cohjax.scoring.tables import NearnessScorer
 
 @pytest.fixture(scope="module")
 def cues(corpus):
-    return [document_cues(document, None) for document in corpus]
+    return [document_cues(document) for document in corpus]
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_nearness_costs_each_pair_its_distance():
 
 def test_links_join_every_two_mentions_of_a_stem(trainer):
     text = ["A heron stood there.", "The heron landed.", "Two herons watched the landing."]
-    lists = trainer.vocabulary.describe(document_cues(cohjax.parse(text), None)).lists
+    lists = trainer.vocabulary.describe(document_cues(cohjax.parse(text))).lists
     joined = sorted(map(tuple, lists.term_sentence[lists.links].tolist()))
     assert joined == sorted([*permutations(range(3), 2), (1, 2), (2, 1)])
 
@@ -100,7 +100,7 @@ def test_a_repetitive_document_still_fits_its_room(trainer, weights, corpus):
 def test_an_ablated_group_leaves_no_cue(cues):
     vocabulary = Vocabulary.of(cues, 5000, without=["words", "entities"])
     groups = np.array(list(FAMILIES.values()))[vocabulary.codes[1:] >> FAMILY_SHIFT]
-    assert set(groups) == {"syntax", "definiteness", "pronouns", "connectives"}
+    assert set(groups) == {"syntax", "definiteness", "connectives"}
     lists, similarity = vocabulary.describe(cues[0])
     assert not len(lists.links) and not similarity.any()
 

@@ -38,7 +38,9 @@ TERM_FAMILIES = {
     "modifiers": "definiteness",
 }
 FAMILIES = {**SENTENCE_FAMILIES, **TERM_FAMILIES, "topics": "topics"}
-GROUPS = tuple(dict.fromkeys(FAMILIES.values()))
+# Only a model from release 0.1.0 reads these groups, which add nothing beside the others.
+FORMER_GROUPS = ("pronouns", "topics")
+GROUPS = tuple(group for group in dict.fromkeys(FAMILIES.values()) if group not in FORMER_GROUPS)
 # A cue's code is the number of its family, above 32 bits of hash.
 FAMILY_SHIFT = 32
 TERM_CUES = len(TERM_FAMILIES)
@@ -91,12 +93,12 @@ class Cues(NamedTuple):
     traits: Int[np.ndarray, "terms 7"]
 
 
-def read_cues(parse: Parse) -> Cues:
-    """Describe a sentence."""
+def read_cues(parse: Parse, pronouns: bool = False) -> Cues:
+    """Describe a sentence, with the former group `pronouns` if that is asked for."""
     syntax = _Syntax(parse)
     codes: list[int] = []
     weights: list[float] = []
-    for family, cues in syntax.families().items():
+    for family, cues in syntax.families(pronouns).items():
         distinct = dict.fromkeys(cues)
         codes += cue_codes(family, distinct)
         weights += [max(len(distinct), 3) ** -0.5] * len(distinct)
@@ -163,14 +165,13 @@ class _Syntax:
             if parse.deps[token] in _DETERMINERS:
                 self.determiners[head] = "a" if self.forms[token] == "an" else self.frame[token]
 
-    def families(self) -> dict[str, Sequence[str]]:
+    def families(self, pronouns: bool) -> dict[str, Sequence[str]]:
         """The cues of each of `SENTENCE_FAMILIES`."""
         pos, tags, deps, heads = self.parse.pos, self.parse.tags, self.parse.deps, self.parse.heads
         lemmas, determiners, tokens = self.lemmas, self.determiners, self.tokens
         forms, frame = self.forms[:_MOST_TOKENS], self.frame[:_MOST_TOKENS]
         content = [i for i in tokens if pos[i] in _OPEN_CLASSES]
         nouns = [i for i in content if pos[i] in _NOUNS and deps[i] != "compound"]
-        pronouns = [i for i in tokens if pos[i] == "PRON"]
         roots = self.roots[:1]
         main = [i for root in roots for i in self.children[root] if deps[i] != "punct"]
         subjects = [i for i in main if "subj" in deps[i]][:1]
@@ -202,11 +203,7 @@ class _Syntax:
                 + [f"subject {determiners[i]} {tags[i]}" for i in subjects]
             ),
             "nouns": [f"{determiners[i]} {lemmas[i]}" for i in nouns],
-            "pronouns": (
-                [f"{forms[i]} {deps[i]}" for i in pronouns]
-                + [PRONOUN_GROUPS.get(forms[i], "other") for i in pronouns]
-                + [f"first {forms[i]}" for i in pronouns if not nouns or i < nouns[0]]
-            ),
+            "pronouns": self._pronouns(nouns) if pronouns else [],
             "connectives": (
                 [f"^{' '.join(frame[:length])}" for length in (1, 2, 3)]
                 + [f"^^{' '.join(forms[:1])}", f"^^^{' '.join(pos[:1])}"]
@@ -253,6 +250,15 @@ class _Syntax:
             governor=_hash(lemmas[self.parse.heads[token]]),
             modifiers=sum({1 << _hash(lemmas[i]) % 31 for i in self._modifiers(token)}),
             number=int(word) if len(word) == 4 and word.isdecimal() else 0,
+        )
+
+    def _pronouns(self, nouns: list[int]) -> list[str]:
+        forms, deps = self.forms, self.parse.deps
+        pronouns = [i for i in self.tokens if self.parse.pos[i] == "PRON"]
+        return (
+            [f"{forms[i]} {deps[i]}" for i in pronouns]
+            + [PRONOUN_GROUPS.get(forms[i], "other") for i in pronouns]
+            + [f"first {forms[i]}" for i in pronouns if not nouns or i < nouns[0]]
         )
 
     def _modifiers(self, token: int) -> list[int]:

@@ -30,13 +30,15 @@ _PLACES = 8
 _PLACE_CODES = np.array(cue_codes("topics", map(str, range(_PLACES))))
 
 
-def document_cues(document: Document, topic: TopicModel | None) -> list[Cues]:
-    """The cues of each sentence, with its topic posterior if there is a topic model.
+def document_cues(
+    document: Document, topic: TopicModel | None = None, pronouns: bool = False
+) -> list[Cues]:
+    """The cues of each sentence. The other arguments add the `FORMER_GROUPS`.
 
-    Topics are grouped by where in a text they tend to stand, which means the same in every chain
-    and in every model.
+    A topic posterior is grouped by where in a text the topics tend to stand, which means the same
+    in every chain and in every model.
     """
-    sentences = [read_cues(sentence.parse) for sentence in document.sentences]
+    sentences = [read_cues(sentence.parse, pronouns) for sentence in document.sentences]
     if topic is None:
         return sentences
     nearness = 1 - abs(topic.positions[..., None] * (_PLACES - 1) - np.arange(_PLACES))
@@ -100,7 +102,7 @@ class PairNetwork(ScaledTables):
 
     Attributes:
         vocabulary: The cues that have an embedding.
-        topic: The model whose topic posteriors are among the cues.
+        topic: The model whose topic posteriors are among the cues, if any are.
     """
 
     vocabulary: Vocabulary
@@ -108,8 +110,8 @@ class PairNetwork(ScaledTables):
 
     @classmethod
     def fit(cls, documents: Sequence[Document], training: Training) -> Self:
-        """Train a single network, without topics."""
-        trainer = Trainer.of([document_cues(document, None) for document in documents], training)
+        """Train a single network."""
+        trainer = Trainer.of([document_cues(document) for document in documents], training)
         kept, settings = range(len(documents)), trainer.candidates[0]
         return cls.of(
             [trainer.train(kept, settings, 0, "Training the network")], trainer.vocabulary
@@ -117,13 +119,14 @@ class PairNetwork(ScaledTables):
 
     @classmethod
     def of(cls, members: Sequence[Network], vocabulary: Vocabulary) -> Self:
-        """The ensemble of these networks, not yet linked to a topic model."""
+        """The ensemble of these networks."""
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *members)
         parameters = {"members": stacked, "scales": np.array(USUAL_SCALES, np.float32)}
         return cls(GridOptions(), parameters, vocabulary, None)
 
     def linked(self, parts: Sequence[Estimator]) -> Self:
-        return replace(self, topic=next((p for p in parts if isinstance(p, TopicModel)), None))
+        topic = next((part for part in parts if isinstance(part, TopicModel)), None)
+        return replace(self, topic=topic if self.vocabulary.uses("topics") else None)
 
     def parameter_shapes(self) -> dict[str, Any]:
         members, rows, _ = self.parameters["members"].embeddings.shape
@@ -137,6 +140,7 @@ class PairNetwork(ScaledTables):
         return size_for_count(len(document))
 
     def features(self, document: Document, size: Size) -> PairFeatures:
-        example = self.vocabulary.describe(document_cues(document, self.topic))
+        cues = document_cues(document, self.topic, self.vocabulary.uses("pronouns"))
+        example = self.vocabulary.describe(cues)
         blocks = pack([example], [0], (1, size.sentences), Lengths.for_sentences(size.sentences))
         return PairFeatures(np.asarray(len(document), np.int32), blocks)

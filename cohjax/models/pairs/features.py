@@ -145,6 +145,7 @@ class Vocabulary:
         ]
         codes, counts = np.unique(np.concatenate(seen), return_counts=True)
         used = np.array([group not in without for group in FAMILIES.values()])
+        used &= np.isin(np.arange(len(FAMILIES)), codes >> FAMILY_SHIFT)
         wanted = used[codes >> FAMILY_SHIFT] & (counts >= min(2, len(seen)))
         codes, counts = codes[wanted], counts[wanted]
         kept = np.sort(np.argsort(-counts, kind="stable")[:most])
@@ -159,6 +160,10 @@ class Vocabulary:
         check_shape("codes", self.codes, None)
         check_shape("documents", self.documents, len(self.codes))
         check_shape("families", self.families, len(FAMILIES))
+
+    def uses(self, family: str) -> bool:
+        """Whether a family of cues is in use."""
+        return bool(self.families[list(FAMILIES).index(family)])
 
     def rows(self, codes: Int[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
         """The row of each code."""
