@@ -20,6 +20,7 @@ nav:
       - Formats: formats.md
       - Checking a draft: check.md
       - Explanations: explain.md
+      - Evaluating and comparing: evaluation.md
       - Limits and the model file: limits.md
       - API: api.md
   - Models:
@@ -29,7 +30,7 @@ nav:
       - Encoders: encoder.md
       - The mathematics: mathematics.md
       - The full model: full.md
-      - The rival models: rivals.md
+      - The baselines: baselines.md
       - Search and decoders: search.md
   - Measurements:
       - Results: results.md

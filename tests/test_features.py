@@ -7,7 +7,7 @@ import pytest
 
 from cohjax.errors import InputError
 from cohjax.features import transition_features
-from tests.models.rivals.made import from_columns, from_lines, random_columns
+from tests.models.baselines.made import from_columns, from_lines, random_columns
 
 
 @pytest.mark.parametrize(("length", "salience"), [(1, 1), (2, 2), (3, 4), (4, 3)])

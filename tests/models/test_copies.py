@@ -8,7 +8,7 @@ from cohjax.models.copies import copy_groups, fingerprint
 from cohjax.models.domain import Domain
 from cohjax.models.estimator import Training
 from cohjax.models.folds import make_folds
-from tests.models.rivals.made import from_columns, from_lines
+from tests.models.baselines.made import from_columns, from_lines
 
 
 def test_copies_are_known_whatever_their_case_and_layout():

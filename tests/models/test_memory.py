@@ -4,7 +4,7 @@ import numpy as np
 import cohjax
 from cohjax.models.grid.naive import NaiveGrid
 from cohjax.numerics import compiled
-from tests.models.rivals.made import from_columns
+from tests.models.baselines.made import from_columns
 
 
 def test_compiled_code_is_released_after_ten_runs_that_compiled(monkeypatch):

@@ -12,6 +12,7 @@ from hypothesis import given, settings, strategies as st
 
 import cohjax
 from cohjax.errors import InputError
+from cohjax.models.kinds import KINDS
 from cohjax.text.formats import FORMATS
 from cohjax.text.grid import GridOptions, build_grid
 from cohjax.text.reading import read, stream
@@ -310,7 +311,8 @@ def test_conllu_coreference_is_used_when_asked_for(load):
         assert columns(linked) == {"friend": "-S", "pilot": "SX"}
 
 
-def test_grid_kinds_learn_from_universal_dependencies_in_any_language(load):
+@pytest.mark.parametrize("kind", [*(kind for kind in KINDS if "grid" in kind), "entity-graph"])
+def test_grid_kinds_learn_from_universal_dependencies_in_any_language(load, kind):
     def story(nouns):
         return "# newdoc\n" + "".join(
             rows(f"{a} {a} NOUN 2 nsubj", "näki nähdä VERB 0 root", f"{b}n {b} NOUN 2 obj")
@@ -320,6 +322,7 @@ def test_grid_kinds_learn_from_universal_dependencies_in_any_language(load):
     nouns = ["kissa", "koira", "lintu", "kala", "kettu", "karhu", "pöllö", "orava"]
     *corpus, unseen = load("a.conllu", "".join(story(nouns[n:] + nouns[:n]) for n in range(8)))
     assert columns(unseen)["kissa"] == "OS-----"
-    model = cohjax.train(corpus, kind="naive-grid", grid=GridOptions())
-    orders = [[6, 5, 4, 3, 2, 1, 0], [0, 2, 4, 6, 1, 3, 5], [0, 1, 2, 3, 4, 5, 6]]
-    assert model.rank(unseen, orders)[0].order == orders[-1]
+    model = cohjax.train(corpus, kind=kind, grid=GridOptions())
+    orders = [[1, 0, 3, 2, 5, 4, 6], [0, 2, 4, 6, 1, 3, 5], [0, 1, 2, 3, 4, 5, 6]]
+    first, second, _ = model.rank(unseen, orders)
+    assert first.order == orders[-1] and first.score > second.score

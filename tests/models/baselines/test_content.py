@@ -14,7 +14,7 @@ from cohjax.models.estimator import Training
 from cohjax.scoring.grid_hmm import to_logits
 from cohjax.text.document import Parse
 from cohjax.text.grid import GridOptions
-from tests.models.rivals.made import from_columns, from_lines, scores, some_orders, staged
+from tests.models.baselines.made import from_columns, from_lines, scores, some_orders, staged
 
 LINES = ["a b a", "a b", "c c a", "d", "b c", "a b a", "c d"]
 LABELS = np.array([1, 1, 2, ETCETERA, 2, 1, 2])

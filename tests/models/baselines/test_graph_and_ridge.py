@@ -9,7 +9,7 @@ from cohjax.models.estimator import Needs, Training
 from cohjax.models.grid.graph import EntityGraph
 from cohjax.models.ridge import Ridge
 from cohjax.text.grid import GridOptions
-from tests.models.rivals.made import (
+from tests.models.baselines.made import (
     from_columns,
     from_lines,
     random_columns,

@@ -4,7 +4,7 @@ import pytest
 from cohjax.models.grid.maxent import PRIOR_VARIANCE, MaxentGrid
 from cohjax.models.grid.relaxed import RelaxedGrid
 from cohjax.text.grid import GridOptions
-from tests.models.rivals.made import from_columns, random_columns, scores
+from tests.models.baselines.made import from_columns, random_columns, scores
 
 
 def plain_contests(columns):

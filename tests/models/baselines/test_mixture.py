@@ -9,7 +9,7 @@ from cohjax.models.content.translation import PRUNED_BELOW, ROUNDS, SMOOTHING, T
 from cohjax.models.estimator import Training
 from cohjax.models.mixture import Mixture
 from cohjax.text.grid import GridOptions
-from tests.models.rivals.made import from_lines, scores, some_orders, staged
+from tests.models.baselines.made import from_lines, scores, some_orders, staged
 
 
 def plain_pairs(lines, inverse):

@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 
 from cohjax.models.grid.ranked import RankedGrid, widest_margin
 from cohjax.text.grid import GridOptions
-from tests.models.rivals.made import from_columns, random_columns, scores, some_orders
+from tests.models.baselines.made import from_columns, random_columns, scores, some_orders
 
 
 def plain_score(weights, columns, order):
