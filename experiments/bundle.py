@@ -32,14 +32,11 @@ from cohjax.models.links.lexicon import Lexicon
 from cohjax.models.links.linker import PASSAGE, Linker
 from cohjax.models.links.network import FAULTS, LinkNetwork
 from cohjax.models.links.training import cut_passages, train_network
-from cohjax.models.pairs.settings import candidate_settings
 from cohjax.training import train_general
 from experiments.common import Corpora, argument_parser, print_row, start_table
 
 # NTSB is 200 times the size of AIRPLANE, whose older style would otherwise hardly count.
 AIRPLANE_COPIES = 4
-# `aviation` is trained only once, so its networks can take longer than a user would wait.
-AVIATION_EPOCHS = 10
 # Each source's share of what `general` reads. News and the like count for more than their size.
 PROSE_SHARES = {
     "wikinews": 16,
@@ -59,6 +56,8 @@ PROSE_SHARES = {
 # unrelated, so higher odds of those cost them little.
 PRIORS = dict.fromkeys(FAULTS, 0.1) | {"repeat": 0.5, "unrelated": 0.3}
 PRIORS |= dict.fromkeys(("misplaced", "dangling", "gapped"), 0.06)
+# A splice of two accident reports is hard to see, so `aviation` expects more. NTSB dev chose these.
+AVIATION_PRIORS = PRIORS | {"off-topic": 0.15, "break": 0.2, "shuffled": 0.2}
 DEV_SOURCES = ("onestop", "stack_exchange")
 
 
@@ -86,11 +85,9 @@ def build_general(corpora: Corpora, training: Training) -> Model:
 def build_aviation(corpora: Corpora, training: Training) -> Model:
     """`aviation`."""
     documents = aviation_corpus(corpora)
-    (usual,) = candidate_settings(sum(map(len, documents)))
-    network = replace(usual, epochs=AVIATION_EPOCHS)
-    return cohjax.train(
-        documents, network=network, checkpoint=training.checkpoint, progress=training.progress
-    )
+    model = cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
+    priors = np.array([AVIATION_PRIORS[fault] for fault in FAULTS], np.float32)
+    return replace(model, linker=model.linker and replace(model.linker, priors=priors))
 
 
 def build_linker(corpora: Corpora, training: Training) -> Linker:
