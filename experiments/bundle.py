@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cohjax.cli.runtime import configure_jax
@@ -55,6 +56,8 @@ PROSE_SHARES = {
 # unrelated, so higher odds of those cost them little.
 PRIORS = dict.fromkeys(FAULTS, 0.1) | {"repeat": 0.5, "unrelated": 0.3}
 PRIORS |= dict.fromkeys(("misplaced", "dangling", "gapped"), 0.06)
+# A splice of two accident reports is hard to see, so `aviation` expects more. NTSB dev chose these.
+AVIATION_PRIORS = PRIORS | {"off-topic": 0.15, "break": 0.2, "shuffled": 0.2}
 DEV_SOURCES = ("onestop", "stack_exchange")
 
 
@@ -82,7 +85,9 @@ def build_general(corpora: Corpora, training: Training) -> Model:
 def build_aviation(corpora: Corpora, training: Training) -> Model:
     """`aviation`."""
     documents = aviation_corpus(corpora)
-    return cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
+    model = cohjax.train(documents, checkpoint=training.checkpoint, progress=training.progress)
+    priors = np.array([AVIATION_PRIORS[fault] for fault in FAULTS], np.float32)
+    return replace(model, linker=model.linker and replace(model.linker, priors=priors))
 
 
 def build_linker(corpora: Corpora, training: Training) -> Linker:
