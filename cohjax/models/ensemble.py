@@ -17,6 +17,7 @@ from cohjax.models.estimator import CrossFit, Estimator, Needs, Training
 from cohjax.models.folds import Fold
 from cohjax.models.held_out import held_out_scores
 from cohjax.models.storage import check_shape
+from cohjax.numerics.optimise import minimise, pad_rows
 from cohjax.numerics.precision import EXACT
 from cohjax.scoring.padding import Size
 from cohjax.scoring.weighted import WeightedFeatures
@@ -219,8 +220,6 @@ def fit_weights(
         scores: The `component_scores` of each fold, with the true order first.
         prior: The weights to use without evidence, and to shrink towards with little.
     """
-    from cohjax.numerics.optimise import minimise, pad_rows  # Scoring need not import optax.
-
     start = np.array(prior, np.float32)
     if not len(scores):
         return start

@@ -1,17 +1,24 @@
-"""The two optimiser loops: on all the data at once, and on mini-batches with checkpoints."""
+"""The two optimiser loops: on all the data at once, and on mini-batches with checkpoints.
+
+optax is imported only when a loop runs, since a model that only scores should not wait for it.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, Float, PyTree
 
 from cohjax.numerics.checkpoint import Checkpoint
 from cohjax.numerics.devices import from_first_process
+
+if TYPE_CHECKING:
+    import optax
 
 Loss = Callable[[PyTree, PyTree], Float[Array, ""]]
 
@@ -19,6 +26,8 @@ Loss = Callable[[PyTree, PyTree], Float[Array, ""]]
 def _update(
     loss: Loss, optimiser: optax.GradientTransformation, state: tuple[PyTree, PyTree], data: PyTree
 ) -> tuple[tuple[PyTree, PyTree], Float[Array, ""]]:
+    import optax
+
     parameters, moments = state
     value, gradients = jax.value_and_grad(loss)(parameters, data)
     updates, moments = optimiser.update(gradients, moments, parameters)
@@ -36,6 +45,8 @@ def minimise(
     non_negative: bool = False,
 ) -> PyTree:
     """Minimise `loss(parameters, data)` by Adam with cosine decay, on all the data at once."""
+    import optax
+
     optimiser = optax.adam(optax.cosine_decay_schedule(learning_rate, steps), b2=b2)
     if non_negative:
         optimiser = optax.chain(optimiser, optax.keep_params_nonnegative())

@@ -38,6 +38,13 @@ def test_a_parsed_file_needs_no_spacy(run):
     assert imports_of("score", "a.parsed", "-m", "m", "--json")[0] == text, "from kept programs"
 
 
+def test_loading_a_full_model_imports_nothing_that_only_training_needs():
+    script = "import sys, cohjax; cohjax.load('aviation'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "cohjax.models.pairs.network" in modules
+    assert not {"optax", "numpyro", "scipy.sparse", "spacy"} & set(modules)
+
+
 def test_a_closed_pipe_ends_the_run_quietly(run):
     run("parse a.txt -o a.parsed")
     reader, writer = os.pipe()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
-from scipy.sparse import coo_array
 
 from cohjax.models.pairs.features import Example, concatenate
 from cohjax.models.pairs.network import SENTENCE_WIDTH
@@ -18,6 +17,8 @@ def latent_embeddings(
     examples: Sequence[Example], rows: int, rng: np.random.Generator
 ) -> Float[np.ndarray, "rows width"]:
     """Latent semantic analysis of the sentences, so that cues that go together start out alike."""
+    from scipy.sparse import coo_array  # Scoring need not import SciPy.
+
     sample = [examples[index] for index in rng.permutation(len(examples))[:_MOST_EXAMPLES]]
     starts = np.cumsum([0, *(len(example.similarity) for example in sample)])
     if starts[-1] <= 2 * SENTENCE_WIDTH:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jaxtyping import Array, Float
 
 from cohjax.models.estimator import Training
@@ -23,6 +22,9 @@ from cohjax.models.pairs.settings import NetworkSettings, candidate_settings
 from cohjax.numerics.checkpoint import Checkpoint
 from cohjax.numerics.optimise import train_on_batches, triangular_schedule
 from cohjax.scoring.padding import pad_to
+
+if TYPE_CHECKING:
+    import optax
 
 # The rows of embeddings in a whole ensemble, which bounds the model file, and in one network.
 _ALL_ROWS, _FEWEST_ROWS = 5 * 2**14, 2**12
@@ -118,8 +120,9 @@ class Trainer:
         return eqx.tree_at(lambda n: n.embeddings, network, replace_fn=rounded)
 
 
-def _optimiser(settings: dict[str, Any]) -> optax.GradientTransformation:
+def _optimiser(settings: dict[str, Any]) -> "optax.GradientTransformation":
     """Muon for large matrices, Adam for other layers, and normalised SGD for the embeddings."""
+    import optax  # Scoring need not import it.
 
     def large_matrices(network: Network) -> Network:
         axes = optax.contrib.MuonDimensionNumbers()
