@@ -96,7 +96,7 @@ class Job:
         path = model_path(name)
         self.check_outputs(outputs, [*inputs, path])
         named = [input for input in inputs if isinstance(input, str)]
-        preload_parser(name, named, reading or Reading())
+        preload_parser(name, named, reading.pipeline if reading else None, reading)
         return self.load(path, reading)
 
     def load(self, path: Path, reading: Reading | None = None) -> "Model":
@@ -124,7 +124,8 @@ class Job:
         from cohjax.text.reading import stream
         from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
 
-        options = reading.arguments(pipeline or DEFAULT_PIPELINE) | {"processes": self.processes}
+        options = reading.arguments(pipeline or DEFAULT_PIPELINE)
+        options["processes"] = self.processes
         documents = sentences = 0
         on_error = on_error or self.fail
         for document in stream(*inputs, limit=limit, syntax=syntax, on_error=on_error, **options):

@@ -41,10 +41,13 @@ def configure_jax() -> None:
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(usable_cores()))
 
 
-def preload_parser(model: str | None, inputs: Sequence[str], reading: Reading) -> None:
-    """Start parsing on another core while JAX and the model load here, if a parse seems needed.
+def preload_parser(
+    model: str | None, inputs: Sequence[str], pipeline: str | None, reading: Reading | None = None
+) -> None:
+    """Load spaCy on another core while JAX and the model load here, if a parse seems needed.
 
-    Only the model can say for sure, so this goes by names. A wrong guess changes no result.
+    Only the model can say for sure, so this goes by names. A wrong guess changes no result. With
+    `reading`, it also starts to parse those inputs that are plain files, which can be read twice.
     """
     from cohjax.text.reading import stream
     from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
@@ -53,15 +56,15 @@ def preload_parser(model: str | None, inputs: Sequence[str], reading: Reading) -
     raw = [input for input in inputs if format_by_name(input) not in _HAVE_SYNTAX]
     # With JAX already loaded there is nothing to overlap.
     if raw and model not in (None, "general") and "jax" not in sys.modules:
-        options = reading.arguments(DEFAULT_PIPELINE) | {"syntax": False, "limit": SCORING}
-        # This reads ahead only from a plain file, since a pipe cannot be read twice.
-        files = [
-            name
-            for name in raw
-            if name != "-" and not name.startswith("/dev/") and os.path.isfile(name)  # noqa: PTH113
-        ]
+        files = filter(_is_plain_file, raw if reading else ())
+        options = (reading or Reading()).arguments(pipeline or DEFAULT_PIPELINE)
         with suppress(InputError):  # It is reported when the input is read for its results.
-            preload(options["pipeline"], stream(*files, **options))
+            preload(options["pipeline"], stream(*files, syntax=False, limit=SCORING, **options))
+
+
+def _is_plain_file(input: str) -> bool:
+    # `Path.is_file` raises an error on a very long name.
+    return input != "-" and not input.startswith("/dev/") and os.path.isfile(input)  # noqa: PTH113
 
 
 def _replace_unreadable_entries() -> None:

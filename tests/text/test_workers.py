@@ -121,10 +121,10 @@ def test_a_script_needs_no_main_guard_and_loads_no_spacy_after_a_preload(tmp_pat
         "from cohjax.cli.runtime import Reading, preload_parser\n"
         "from cohjax.text.syntax import workers\n"
         "workers.usable_cores = lambda: 2\n"
-        "preload_parser(None, ['a.txt'], Reading())\n"
-        "preload_parser('aviation', ['a.parsed'], Reading())\n"
+        "preload_parser(None, ['a.txt'], None)\n"
+        "preload_parser('aviation', ['a.parsed'], None)\n"
         "print(len(workers._preloaded))\n"
-        "preload_parser('aviation', ['a.txt'], Reading())\n"
+        "preload_parser('aviation', ['a.txt'], None, Reading())\n"
         "print(*(cohjax.parse(text).sentences[0].parse.lemmas[0] for text in ('Dogs', 'Cats')))\n"
         "print('spacy' in sys.modules)\n"
     )
