@@ -64,8 +64,8 @@ class KeptProgram:
         with suppress(Exception):
             content = path.read_bytes()
             if content.startswith(_source()):
-                parts = pickle.loads(zlib.decompress(content.removeprefix(_source())))
-                return deserialize_and_load(*parts, execution_devices=jax.devices()[:1])
+                code, takes, gives = pickle.loads(zlib.decompress(content.removeprefix(_source())))
+                return deserialize_and_load(code, takes, gives, execution_devices=jax.devices()[:1])
         compiled = self._compile(tree, leaves)
         with suppress(InputError), atomic_write(path) as file:  # The folder may be read-only.
             file.write(_source() + zlib.compress(pickle.dumps(serialize(compiled)), 1))

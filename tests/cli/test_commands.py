@@ -23,7 +23,12 @@ def lines():
 
 
 def test_every_reading_option_is_offered():
-    options = set(inspect.signature(cohjax.stream).parameters) - {"inputs", "on_error", "limit"}
+    options = set(inspect.signature(cohjax.stream).parameters) - {
+        "inputs",
+        "on_error",
+        "processes",
+        "limit",
+    }
     assert {field.name for field in fields(Reading)} == options - {"syntax"}
 
 
