@@ -3,11 +3,13 @@
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cohjax.errors import InputError
 from cohjax.model import Model, load
+from cohjax.models.calibration import fit_temperature
 from cohjax.models.domain import Domain
 from cohjax.models.estimator import Estimator, Progress, Training, no_progress
 from cohjax.models.held_out import best_temperature, held_out_scores
@@ -15,6 +17,7 @@ from cohjax.models.kinds import DEFAULT_KIND, estimator_class
 from cohjax.models.links.training import fit_linker
 from cohjax.models.pairs.settings import NetworkSettings
 from cohjax.numerics.compiled import releasing_compiled_code
+from cohjax.numerics.devices import all_processes
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 from cohjax.text.limits import TRAINING
@@ -76,9 +79,10 @@ def train(
     folder = None if checkpoint is None else Path(checkpoint)
     training = Training(seed, (), grid, chains, sweeps, viterbi, folder, progress, without, network)
     training = replace(training, encoder=open_encoder(encoder, kind))
-    documents = list(as_documents(texts, pipeline or DEFAULT_PIPELINE, limit=TRAINING))
+    parsed = partial(as_documents, limit=TRAINING, processes=all_processes())
+    documents = list(parsed(texts, pipeline or DEFAULT_PIPELINE))
     pipeline = _common_pipeline(documents, pipeline)
-    held_out = list(as_documents(dev, pipeline, limit=TRAINING))
+    held_out = list(parsed(dev, pipeline))
     _common_pipeline(held_out, pipeline)
     if all(len(document) < 2 for document in documents):
         raise InputError(
@@ -94,8 +98,11 @@ def train(
     training = replace(training, dev=unseen if any(len(d) > 1 for d in unseen) else ())
     with releasing_compiled_code():
         fit = estimator_type.cross_fit(documents, training)
-        temperature = fit.estimator.calibrated_temperature()
-        temperature = temperature or best_temperature(held_out_scores(fit.out_of_fold))
+        start = fit.estimator.calibrated_temperature()
+        start = start or best_temperature(held_out_scores(fit.out_of_fold))
+        progress("Calibrating confidences", 0, 1, {})
+        temperature = fit_temperature(fit.out_of_fold, start, seed)
+        progress("Calibrating confidences", 1, 1, {"temperature": temperature})
         linker = fit_linker(documents, fit, temperature, training)
     return Model(kind, fit.estimator, pipeline, domain, temperature, "consensus", linker)
 
