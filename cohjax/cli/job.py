@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 
 Paths = Sequence[str | Path | None]
 _Result = TypeVar("_Result")
-# How the cause starts in the message about a text that has nothing to read.
-EMPTY = ("it has no sentences", "it is empty")
 
 
 @dataclass
@@ -143,19 +141,26 @@ class Job:
         work: Callable[[Iterator[Document]], Iterator[_Result]],
         failed: Callable[[Document, str], _Result],
         *,
+        empty: Callable[[Document, str], _Result] | None = None,
         may_be_empty: Callable[[str], bool] = lambda place: False,
     ) -> Iterator[_Result]:
-        """One result for each input row, in order: from `work`, or from `failed` if it is bad."""
+        """One result for each input row, in order: from `work`, or from `failed` if it is bad.
+
+        A text without sentences gets its result from `empty`, if that is given. It is an error
+        unless `may_be_empty` accepts its place.
+        """
         # None holds the place of a document whose result is still to come.
         queue: deque[_Result | None] = deque()
 
         def keep(error: InputError) -> None:
-            place, cause = _place_and_cause(str(error), inputs)
-            if not (cause.startswith(EMPTY) and may_be_empty(place)):
+            if isinstance(error, NoSentencesError):
+                place, text, make = error.place, error.text, empty or failed
+            else:
+                place, text, make = _place(str(error), inputs), "", failed
+            if not (isinstance(error, NoSentencesError) and may_be_empty(place)):
                 self.fail(error)
-            text = error.text if isinstance(error, NoSentencesError) else ""
             document = Document(error.id or place, (), text, source=place, fields=error.fields)
-            queue.append(failed(document, with_flags(error)))
+            queue.append(make(document, with_flags(error)))
 
         def documents() -> Iterator[Document]:
             syntax = model.needs_syntax
@@ -208,11 +213,10 @@ def model_path(name: str | None) -> Path:
     return find_model(DEFAULT_MODEL if name is None else name).absolute()
 
 
-def _place_and_cause(message: str, inputs: Sequence[str]) -> tuple[str, str]:
-    """The two parts of an error's message. An input's name may itself hold a colon."""
+def _place(message: str, inputs: Sequence[str]) -> str:
+    """The place that an error's message starts with. An input's name may itself hold a colon."""
     name = max((input for input in inputs if message.startswith(input)), key=len, default="")
-    rest, _, cause = message.removeprefix(name).partition(": ")
-    return name + rest, cause
+    return name + message.removeprefix(name).partition(": ")[0]
 
 
 def _is_read(file: Path, input: str) -> bool:

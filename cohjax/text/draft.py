@@ -44,11 +44,19 @@ class Markup:
 
 
 class NoSentencesError(InputError):
-    """A text without prose. `text` holds whatever else it has, such as headings and code."""
+    """A text without prose.
 
-    def __init__(self, message: str, text: str = "") -> None:
-        super().__init__(message)
-        self.text = text
+    Attributes:
+        place: Its name in messages.
+        text: Whatever else it has, such as headings and code.
+    """
+
+    def __init__(self, place: str, text: str = "", cause: str = "it has no sentences") -> None:
+        super().__init__(place, text, cause)
+        self.place, self.text, self._cause = place, text, cause
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self._cause}"
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ class Draft:
             for text in (self.text, *self.fields.values()):
                 check_decoded(text, self.place)
             if not any(self.text[span.start : span.end].strip() for span in self.spans):
-                raise NoSentencesError(f"{self.place}: it has no sentences", self.text)
+                raise NoSentencesError(self.place, self.text)
 
     @property
     def place(self) -> str:

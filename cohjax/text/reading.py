@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast, get_args
 from cohjax.errors import InputError, about
 from cohjax.numerics.cores import ALONE, Processes
 from cohjax.text.document import Document
-from cohjax.text.draft import Draft, Split, from_sentences
+from cohjax.text.draft import Draft, NoSentencesError, Split, from_sentences
 from cohjax.text.formats import FORMATS, find_reader
 from cohjax.text.formats.folders import list_folder
 from cohjax.text.formats.source import Column, Item, ReadOptions, Source, attempt
@@ -182,7 +182,7 @@ def _from_value(text: Any, id: str, format: TextFormat, limit: Limit | None) -> 
     if isinstance(text, Document):
         if not text.sentences:
             with about(text.id, text.fields):
-                raise InputError(f"{text.source or f'text {text.id}'}: it has no sentences")
+                raise NoSentencesError(text.source or f"text {text.id}")
         return text
     if isinstance(text, str):
         if format == "markdown":
@@ -294,7 +294,8 @@ def _read_file(
                 is_empty = False
                 yield item
         if is_empty:
-            raise InputError(f"{name}: it is empty, or holds no documents")
+            with about(source.id, {}):
+                raise NoSentencesError(name, cause="it is empty, or holds no documents")
     except InputError as error:
         yield error
     except FileNotFoundError:

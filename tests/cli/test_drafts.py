@@ -143,3 +143,11 @@ def test_order_keeps_the_row_of_an_empty_text_among_those_that_it_refuses(run):
     header, *rows = run("order t.csv -m m --top 2 --csv", 1).stdout.splitlines()
     assert header == '"id","order","text","improves","confidence","best","warnings"'
     assert len(rows) == len(texts)
+
+
+def test_order_keeps_an_empty_page_of_a_folder_whatever_its_name(run):
+    Path("docs").mkdir()
+    pages = {"Part 1: Rain.md": "# To do\n", "b.md": "It rained. It froze.\n", "c.md": ""}
+    for name, page in pages.items():
+        Path("docs", name).write_text(page)
+    assert [record["id"] for record in run("order docs -m m --json").records] == list(pages)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cohjax.cli.job import EMPTY, Job, is_row
+from cohjax.cli.job import Job, is_row
 from cohjax.cli.options import Decode, Diff, Effort, Inputs, ModelName, Reading, Seed, TableOutput
 from cohjax.cli.writing import Writer
 from cohjax.errors import InputError
@@ -144,10 +144,12 @@ def _orderings(
         yield from refused
 
     def unchanged(document: Document, reason: str) -> list[Ordering]:
-        is_empty = reason.removeprefix(f"{document.source}: ").startswith(EMPTY)
-        return [Ordering(document, [], 0.0, 0.0, False, rearranged=False)] * is_empty
+        return [Ordering(document, [], 0.0, 0.0, False, rearranged=False)]
 
-    rows = job.each_row(inputs, reading, model, work, unchanged, may_be_empty=is_page)
+    # Each row gives a list, which is empty if the row has no result.
+    rows = job.each_row(
+        inputs, reading, model, work, lambda *_: [], empty=unchanged, may_be_empty=is_page
+    )
     return chain.from_iterable(rows)
 
 

@@ -10,7 +10,7 @@ import conllu
 
 from cohjax.errors import InputError
 from cohjax.text.document import Document, Parse, Passage, Sentence
-from cohjax.text.draft import Offsets, check_decoded
+from cohjax.text.draft import NoSentencesError, Offsets, check_decoded
 from cohjax.text.formats.source import Item, ReadOptions, Source, attempt
 from cohjax.text.limits import MAX_FILE_CHARACTERS, check_size
 from cohjax.text.syntax.coreference import link_mentions
@@ -105,7 +105,7 @@ def _document(blocks: list[Block], id: str, options: ReadOptions) -> Document:
                 entities[entity].append((len(text) + start, len(text) + end))
         text, is_new = text + spelling, False
     if not sentences:
-        raise InputError(f"{blocks[0].place}: it has no sentences")
+        raise NoSentencesError(blocks[0].place)
     groups = tuple(tuple(group) for group in entities.values() if len(group) > 1)
     document = Document(
         id, tuple(sentences), text, tuple(headings), blocks[0].place, coreference=groups
