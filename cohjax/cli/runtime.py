@@ -14,7 +14,7 @@ import typer
 from platformdirs import user_cache_path
 
 from cohjax.cli.options import Reading
-from cohjax.errors import InputError
+from cohjax.errors import CohjaxError, InputError
 from cohjax.numerics.cores import ALONE, Processes, usable_cores
 from cohjax.text.formats import format_by_name
 from cohjax.text.limits import SCORING
@@ -53,12 +53,14 @@ def preload_parser(
     from cohjax.text.syntax.parsing import DEFAULT_PIPELINE
     from cohjax.text.syntax.workers import preload
 
-    raw = [input for input in inputs if format_by_name(input) not in _HAVE_SYNTAX]
+    format = reading.format if reading else None
+    raw = [input for input in inputs if (format or format_by_name(input)) not in _HAVE_SYNTAX]
     # With JAX already loaded there is nothing to overlap.
     if raw and model not in (None, "general") and "jax" not in sys.modules:
         files = filter(_is_plain_file, raw if reading else ())
         options = (reading or Reading()).arguments(pipeline or DEFAULT_PIPELINE)
-        with suppress(InputError):  # It is reported when the input is read for its results.
+        # An error that is not due to a wrong guess is reported when the input is read again.
+        with suppress(CohjaxError):
             preload(options["pipeline"], stream(*files, syntax=False, limit=SCORING, **options))
 
 

@@ -7,10 +7,12 @@ import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
+from types import SimpleNamespace
 
 import pytest
 
-from cohjax.errors import CohjaxError, PipelineError
+from cohjax.cli.runtime import Reading, preload_parser
+from cohjax.errors import CohjaxError, InputError, PipelineError
 from cohjax.numerics.cores import Processes
 from cohjax.text.reading import as_document, as_documents
 from cohjax.text.syntax import workers
@@ -50,6 +52,17 @@ def test_workers_give_the_same_documents_and_errors_in_their_places(started, mon
 def test_a_short_input_starts_no_worker(started):
     assert len(list(as_documents(TEXTS[:2]))) == 2
     assert not started
+
+
+def test_the_texts_before_a_failure_of_their_source_are_not_lost():
+    def source():
+        yield from TEXTS[:2]
+        raise InputError("a bad file")
+
+    documents = as_documents(source())
+    assert list(islice(documents, 2)) == list(as_documents(TEXTS[:2]))
+    with pytest.raises(InputError, match="a bad file"):
+        next(documents)
 
 
 def test_an_endless_stream_is_read_lazily_and_outlives_its_workers(started, monkeypatch):
@@ -135,3 +148,15 @@ def test_a_script_needs_no_main_guard_and_loads_no_spacy_after_a_preload(tmp_pat
     command = [sys.executable, os.fspath(tmp_path / "script.py")]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path / "elsewhere")
     assert (done.stdout.split(), done.stderr) == (["0", "dog", "cat", "False"], "")
+
+
+def test_a_preload_does_not_fail_for_a_pipeline_that_the_model_may_not_use(tmp_path, monkeypatch):
+    # Reading trees loads a pipeline, and only the model knows which.
+    (tmp_path / "a.txt").write_text("(S (NP (NNS Dogs)) (VP (VBP bark)))")
+    preloaded = []
+    monkeypatch.setattr(workers, "preload", lambda name, texts: preloaded.append(name) or [*texts])
+    monkeypatch.setattr("cohjax.text.syntax.parsing.DEFAULT_PIPELINE", "not_installed")
+    monkeypatch.setattr("cohjax.cli.runtime.sys", SimpleNamespace(modules={}))
+    for reading in (Reading(), Reading(format="penn")):
+        preload_parser("my.cohjax", [os.fspath(tmp_path / "a.txt")], None, reading)
+    assert preloaded == ["not_installed"]

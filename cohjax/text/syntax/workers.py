@@ -14,6 +14,7 @@ from functools import partial
 from itertools import chain, cycle, islice
 from typing import TypeVar
 
+from cohjax.errors import InputError
 from cohjax.numerics.cores import ALONE, Processes, usable_cores
 from cohjax.text.document import Document, Parse
 from cohjax.text.syntax.coreference import link_mentions
@@ -92,13 +93,24 @@ def add_syntax(
 
     Everything else passes through in its place. Several processes each parse a share of a batch.
     """
-    items = iter(items)
-    for item in items:
+    failures: list[InputError] = []
+
+    def until_failure() -> Iterator[Document | _Other]:
+        try:
+            yield from items
+        except InputError as error:
+            # Raising it now would lose the documents that have been read ahead.
+            failures.append(error)
+
+    remaining = until_failure()
+    for item in remaining:
         if _unparsed([item]):
-            batches = _batches(chain([item], items), _BATCH_CHARACTERS * processes.count)
+            batches = _batches(chain([item], remaining), _BATCH_CHARACTERS * processes.count)
             yield from _parse_batches(batches, pipeline, processes)
         else:
             yield item
+    if failures:
+        raise failures[0]
 
 
 def _parse_batches(
