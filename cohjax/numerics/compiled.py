@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import jax
 from jax.extend.backend import get_backend
 
+from cohjax.numerics.devices import jit_one
+
 _RUNS_BETWEEN_RELEASES = 10
 _runs = 0
 
@@ -25,4 +27,5 @@ def releasing_compiled_code() -> Iterator[None]:
         _runs += len(get_backend().live_executables()) > before
         if _runs >= _RUNS_BETWEEN_RELEASES:
             jax.clear_caches()
+            jit_one.cache_clear()  # Kept programs are held there, and not by JAX.
             _runs = 0

@@ -10,6 +10,7 @@ import math
 import os
 import pickle
 import threading
+import time
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -27,6 +28,8 @@ from jaxtyping import PyTree
 
 from cohjax.errors import InputError
 from cohjax.files import atomic_write
+
+_PACKAGE, _IMPORTED_AT = Path(__file__).parents[1], time.time()
 
 
 def program_folder() -> Path | None:
@@ -60,15 +63,17 @@ class KeptProgram:
         name = f"{self._function.__module__}.{self._function.__qualname__}"
         digest = sha256(f"{signature} {self._options} {_platform()}".encode()).hexdigest()
         path = self._folder / f"{name}-{digest[:32]}"
+        if (source := _source()) is None:
+            return self._compile(tree, leaves)
         # An entry that is missing, damaged or out of date is replaced.
         with suppress(Exception):
             content = path.read_bytes()
-            if content.startswith(_source()):
-                code, takes, gives = pickle.loads(zlib.decompress(content.removeprefix(_source())))
+            if content.startswith(source):
+                code, takes, gives = pickle.loads(zlib.decompress(content.removeprefix(source)))
                 return deserialize_and_load(code, takes, gives, execution_devices=jax.devices()[:1])
         compiled = self._compile(tree, leaves)
         with suppress(InputError), atomic_write(path) as file:  # The folder may be read-only.
-            file.write(_source() + zlib.compress(pickle.dumps(serialize(compiled)), 1))
+            file.write(source + zlib.compress(pickle.dumps(serialize(compiled)), 1))
         return compiled
 
     def _compile(self, tree: Any, leaves: list) -> jax.stages.Compiled:
@@ -90,8 +95,14 @@ def _platform() -> str:
     return f"{jax.__version__} {jaxlib.__version__} {options} {processor}"
 
 
-@cache
-def _source() -> bytes:
-    """A digest of this package's code."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return sha256(b"".join(map(Path.read_bytes, files))).digest()
+def _source() -> bytes | None:
+    """A digest of this package's code, or None if its files do not show the code that is running.
+
+    They do not after an upgrade or an edit during the run, nor in a frozen program.
+    """
+    with suppress(OSError):
+        files = sorted(_PACKAGE.rglob("[!.]*.py"))
+        code = b"".join(map(Path.read_bytes, files))
+        if files and all(file.stat().st_ctime <= _IMPORTED_AT for file in files):
+            return sha256(code).digest()
+    return None

@@ -114,6 +114,30 @@ def test_a_kept_program_is_loaded_without_tracing_until_it_is_damaged_or_stale(
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.parametrize("files", [["upgraded.py"], []])
+def test_no_program_is_kept_for_source_that_is_not_the_one_running(tmp_path, monkeypatch, files):
+    from cohjax.numerics import programs
+
+    for name in files:
+        (tmp_path / name).write_text("written after the import")
+    monkeypatch.setattr(programs, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(programs, "_IMPORTED_AT", tmp_path.stat().st_ctime - 10)
+    assert programs.KeptProgram(lambda x: x + 1, {}, tmp_path)(np.ones(1)) == 2
+    assert [path.name for path in tmp_path.iterdir()] == files
+
+
+def test_a_kept_program_serves_only_its_own_static_settings(tmp_path):
+    from cohjax.models.encoder.transformer import LayerNorm
+    from cohjax.numerics import programs
+
+    x = np.array([-1, 1], np.float32)
+    for epsilon, expected in [(0.0, 1.0), (3.0, 0.5)]:
+        norm = LayerNorm(np.ones(2, np.float32), np.zeros(2, np.float32), epsilon)
+        found = programs.KeptProgram(LayerNorm.__call__, {}, tmp_path)(norm, x)
+        np.testing.assert_allclose(found, expected * x, rtol=1e-5)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 def test_the_shell_completes_kinds():
     request = {"_COHJAX_COMPLETE": "complete_bash", "COMP_WORDS": "cohjax train --kind top"}
     output = subprocess.check_output(COMMAND, env=os.environ | request | {"COMP_CWORD": "3"})
