@@ -169,6 +169,23 @@ def test_documents_run_side_by_side_and_keep_their_order(monkeypatch):
     assert devices.in_threads(square, range(6)) == [0, 1, 4, 9, 16, 25]
 
 
+def test_an_interrupt_does_not_wait_for_the_documents_that_are_running(monkeypatch):
+    monkeypatch.setattr(devices, "usable_cores", lambda: 2)
+    started, released, finished = threading.Event(), threading.Event(), []
+
+    def work(item):
+        if item == 0:
+            started.wait(20)
+            raise KeyboardInterrupt
+        started.set()
+        finished.append(released.wait(20))
+
+    with pytest.raises(KeyboardInterrupt):
+        devices.in_threads(work, range(2))
+    assert not finished
+    released.set()
+
+
 def test_blas_has_one_thread_only_while_documents_run():
     def threads(_=None):
         return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]

@@ -32,9 +32,15 @@ def in_threads(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any
     with ONE_BLAS_THREAD:
         if threads <= 1:
             return [function(item) for item in items]
-        # `map` cancels the items that have not started if one fails, or on an interrupt.
-        with ThreadPoolExecutor(threads) as pool:
+        pool, is_interrupted = ThreadPoolExecutor(threads), False
+        try:
             return list(pool.map(function, items))
+        except KeyboardInterrupt:
+            # A thread cannot be stopped, and the search of a long text can take minutes.
+            is_interrupted = True
+            raise
+        finally:
+            pool.shutdown(wait=not is_interrupted, cancel_futures=True)
 
 
 def in_processes(
