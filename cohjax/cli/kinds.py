@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,14 +100,14 @@ class Split:
         folder = self._folder(kind)
         model_file = folder and folder / "model.cohjax"
         result_file = folder and folder / f"{self._test_key}.json"
-        if result_file and result_file.is_file():
+        # Only the first process keeps files. All must skip the same work, or they would hang.
+        kept = result_file.read_bytes() if result_file and result_file.is_file() else b""
+        if kept := job.processes.exchange(kept)[0]:
             job.say(f"Resuming: {label} is already measured")
-            return self._restore(result_file)
-        if folder and job.leads:
-            folder.mkdir(exist_ok=True)
+            return self._restore(kept, result_file)
         with show_progress() as shown:
             progress = shown if job.leads else lambda *_: None
-            if model_file and model_file.is_file():
+            if model_file and model_file.is_file() and job.processes.count == 1:
                 job.say(f"Resuming: {label} is already trained")
                 model = load(model_file)
             else:
@@ -120,13 +121,10 @@ class Split:
                     progress=progress,
                 )
                 if model_file and job.leads:
-                    model.save(model_file)
+                    _keep(job, model_file, model.save)
             result = model.evaluate(self._test, progress=progress, **self._options)
         if result_file and job.leads:
-            rows = [(d.tallies, d.order, d.group) for d in result.documents]
-            record = json.dumps([rows, result.errors, result.warnings], default=np.ndarray.tolist)
-            with atomic_write(result_file) as file:
-                file.write(record.encode())
+            _keep(job, result_file, partial(_save_result, result))
         return result
 
     def forget(self, kind: str) -> None:
@@ -138,9 +136,9 @@ class Split:
         # It is hidden, so it is never read as part of a corpus.
         return self._checkpoints and self._checkpoints / f".{kind}.{self._training_key}.checkpoint"
 
-    def _restore(self, path: Path) -> Evaluation:
+    def _restore(self, record: bytes, path: Path | None) -> Evaluation:
         try:
-            rows, errors, warnings = json.loads(path.read_bytes())
+            rows, errors, warnings = json.loads(record)
             documents = [
                 DocumentResult(
                     d.id, len(d), {n: np.array(t) for n, t in kept.items()}, order, d.fields, group
@@ -150,6 +148,23 @@ class Split:
         except ValueError as error:
             raise InputError(f"{path}: damaged checkpoint. Delete it to start again.") from error
         return Evaluation(tuple(documents), tuple(errors), tuple(warnings))
+
+
+def _save_result(result: Evaluation, path: Path) -> None:
+    rows = [(d.tallies, d.order, d.group) for d in result.documents]
+    record = json.dumps([rows, result.errors, result.warnings], default=np.ndarray.tolist)
+    with atomic_write(path) as file:
+        file.write(record.encode())
+
+
+def _keep(job: Job, path: Path, save: Callable[[Path], None]) -> None:
+    """Write a file to resume from. If that fails, the finished work is still used."""
+    try:
+        # Another run on the same corpus removes the folder when it ends.
+        path.parent.mkdir(exist_ok=True)
+        save(path)
+    except (InputError, OSError) as error:
+        job.warn([f"This work cannot be resumed. {error}"])
 
 
 def _digest(*parts: Iterable[object]) -> str:

@@ -3,14 +3,18 @@
 import csv
 import io
 import json
+import shutil
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 import cohjax
+from cohjax.cli.job import Job
+from cohjax.cli.kinds import Split
 from cohjax.evaluation.cross_validation import cross_validate
 from cohjax.evaluation.trials import Trials
+from cohjax.numerics.cores import Processes
 from tests.invented import reports
 
 KINDS = "evaluate four.jsonl --kinds naive-grid,relaxed-grid --tasks discrimination"
@@ -71,6 +75,44 @@ def test_kinds_are_cross_validated_and_resume_after_an_interruption(run, trainin
         "naive-grid",
         "1.0",
     )
+
+
+@pytest.mark.parametrize("gone", ["cache/evaluate/.*", "cache"])
+def test_a_kind_is_not_lost_with_the_folder_of_its_checkpoints(run, monkeypatch, gone):
+    evaluate = cohjax.Model.evaluate
+
+    def while_another_run_ends(*arguments, **options):
+        for folder in Path().glob(gone):
+            shutil.rmtree(folder)
+        return evaluate(*arguments, **options)
+
+    monkeypatch.setattr(cohjax.Model, "evaluate", while_another_run_ends)
+    result = run(f"{KINDS} --test rows.jsonl --json")
+    assert list(result.records[0]["systems"]) == ["naive-grid", "relaxed-grid"]
+    assert ("cannot be resumed" in result.stderr) == (gone == "cache")
+
+
+def test_processes_without_a_shared_disk_resume_alike(trainings):
+    texts, options = cohjax.read("four.jsonl"), {"tasks": ["discrimination"], "seed": 0}
+    messages = {}
+
+    def measure(index):
+        """What a process finds, and how often it trains. Process 0 has to go first."""
+
+        def exchange(message):
+            messages[index] = message
+            return list(messages.values())
+
+        Path(f"disk{index}").mkdir(exist_ok=True)
+        trainings.clear()
+        split = Split(texts[:2], Trials(texts[2:], **options), None, options, Path(f"disk{index}"))
+        result = split.measure(Job(Processes(index, 2, exchange)), "naive-grid", "")
+        return result.to_dict(), len(trainings)
+
+    found, _ = measure(0)
+    assert [measure(0), measure(1)] == [(found, 0)] * 2
+    next(Path("disk0").glob("*/*.json")).unlink()
+    assert [measure(0), measure(1)] == [(found, 1)] * 2
 
 
 def test_kinds_are_measured_on_a_test_set(run, trainings):
