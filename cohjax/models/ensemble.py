@@ -1,7 +1,7 @@
 """A weighted sum of parts, whose weights are fitted on the parts' out-of-fold scores."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
@@ -38,15 +38,12 @@ class FittedPart:
             trained only once holds out the first few folds, and lists itself for each of those.
         prior: The usual weight of each of its `components`.
         optimistic: Whether the out-of-fold models still owe something to their folds.
-        by_document: For each training document, a model that has not seen it, if there is one.
-            A later part can take cues from these.
     """
 
     estimator: Estimator
     out_of_fold: Sequence[Estimator]
     prior: tuple[float, ...]
     optimistic: bool = False
-    by_document: Sequence[Estimator | None] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,14 +63,10 @@ class Stacking:
     fitted: list[FittedPart] = field(default_factory=list)
 
     def refit(
-        self,
-        estimate: Callable[[list[Document]], Estimator],
-        prior: float,
-        stage: str,
-        order: Sequence[int] | np.ndarray | None = None,
+        self, estimate: Callable[[list[Document]], Estimator], prior: float, stage: str
     ) -> FittedPart:
-        """Train a cheap part on the corpus, taken in this order, and again for each fold."""
-        subsets = [range(len(self.documents)) if order is None else order]
+        """Train a cheap part on the corpus, and again for each fold."""
+        subsets: list[Iterable[int]] = [range(len(self.documents))]
         subsets += [] if self.training.dev else [fold.kept for fold in self.folds]
         models = []
         for subset in subsets:
