@@ -23,10 +23,10 @@ from cohjax.text.segment.splitting import is_closed
 # `python -m experiments.findings` shows what other values would do.
 THRESHOLDS: Mapping[Fault, float] = {
     "off-topic": 0.55,
-    "break": 0.8,
+    "break": 0.85,
     "repeat": 0.5,
     "misplaced": 0.5,
-    "dangling": 0.5,
+    "dangling": 0.7,
 }
 # A text below this coherence never gets an all-clear.
 LOW_COHERENCE = 0.5

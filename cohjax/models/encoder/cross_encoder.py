@@ -32,7 +32,7 @@ class Relation(IntEnum):
 PAIR_RELATIONS = slice(0, Relation.OPENS_TEXT)
 LONE_RELATIONS = slice(Relation.OPENS_TEXT, len(Relation))
 # How often each relation is drawn in training. A stored model's scores depend on these.
-SHARES = np.array([0.26, 0.22, 0.12, 0.12, 0.13, 0.04, 0.05, 0.06])
+SHARES = np.array([0.24, 0.24, 0.14, 0.14, 0.11, 0.045, 0.035, 0.05])
 
 
 @stored("cross-encoder")

@@ -12,6 +12,7 @@ from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
 from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
 from cohjax.models.encoder.reader import Reader
 from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder, pick
+from cohjax.models.encoder.tokenizer import SENTENCE_TOKENS
 from cohjax.models.encoder.transformer import Transformer
 from cohjax.models.ensemble import component_scores, fit_weights
 from cohjax.models.estimator import Training
@@ -76,7 +77,7 @@ def follow_recipe(
     base, embedder = load_pretrained(recipe.cross_encoder), load_pretrained(recipe.embedder)
     kept, held_out = sources.split(_HELD_OUT)
     # The adapters are trained on the weights as they will be stored, and make up for the rounding.
-    rounded = _rounded(base.transformer, words=8, layers=16)
+    rounded = _rounded(base.transformer, words=8, layers=16, sentences=2)
     start = base._replace(transformer=restore(rounded))
     network = fine_tune_cross_encoder(start, kept, recipe.steps, training)
     estimator = assemble(network, base._replace(transformer=rounded), embedder)
@@ -86,10 +87,20 @@ def follow_recipe(
     return fit_scales(estimator, passages, training.seed), linker
 
 
-def _rounded(transformer: Transformer, words: int, layers: int) -> Transformer:
-    """An encoder with this many levels to a deviation, so that two fit in 25 MB together."""
-    embeddings: Any = Quantised.of(np.asarray(transformer.words), words)
-    return quantise(replace(transformer, words=embeddings), layers)
+def _rounded(transformer: Transformer, words: int, layers: int, sentences: int) -> Transformer:
+    """An encoder that is small enough for two to fit in 25 MB.
+
+    Its `words` and `layers` have this many levels to a deviation. It keeps only the positions that
+    this many `sentences` can fill.
+    """
+    positions = Quantised.of(np.asarray(transformer.positions), layers)
+    tables: dict[str, Any] = {
+        "words": Quantised.of(np.asarray(transformer.words), words),
+        "positions": replace(
+            positions, levels=positions.levels[: 1 + sentences * (SENTENCE_TOKENS + 1)]
+        ),
+    }
+    return quantise(replace(transformer, **tables), layers)
 
 
 def assemble(network: CrossEncoder, base: Pretrained, embedder: Pretrained) -> EncoderModel:
@@ -100,7 +111,7 @@ def assemble(network: CrossEncoder, base: Pretrained, embedder: Pretrained) -> E
         base.tokenizer,
         base.origin,
         # Only the cosines of mean vectors are wanted of the embedder, and they bear far more noise.
-        _rounded(embedder.transformer, words=4, layers=8),
+        _rounded(embedder.transformer, words=4, layers=8, sentences=1),
         embedder.tokenizer,
         embedder.origin,
     )
