@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any, Self
@@ -54,13 +54,11 @@ class Stacking:
         documents: The corpus.
         training: The settings, with the grid options chosen.
         folds: The folds that the weights are fitted on. A tiny corpus has none.
-        fitted: The parts that have been trained so far.
     """
 
     documents: Sequence[Document]
     training: Training
     folds: Sequence[Fold]
-    fitted: list[FittedPart] = field(default_factory=list)
 
     def refit(
         self, estimate: Callable[[list[Document]], Estimator], prior: float, stage: str
@@ -117,9 +115,7 @@ class Ensemble(Estimator):
         if not names:
             raise InputError(f"Cannot train without {', '.join(available)}: one part must remain.")
         stacking = cls.prepare(documents, training)
-        fitted = stacking.fitted
-        for name in names:
-            fitted.append(available[name](stacking))
+        fitted = [available[name](stacking) for name in names]
         # Only the folds that every part has held out can weigh them against each other.
         by_fold = zip(*(part.out_of_fold for part in fitted), strict=False)
         out_of_fold = list(zip(by_fold, stacking.folds, strict=False))

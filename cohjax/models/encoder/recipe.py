@@ -155,8 +155,8 @@ def fit_general_linker(
 
     def chunk(number: int, is_scored: bool) -> Examples:
         rng = np.random.default_rng([training.seed, number, is_scored])
-        # In every other chunk, all the donors are from one source, which is harder.
         pool = held_out if is_scored else sources
+        # In every other chunk, all the donors are from one source, which is harder.
         same = [pool.source(rng)] * CHUNK
         drawn = same if number % 2 else [pool.source(rng) for _ in same]
         longest = _LONGEST_SCORED if is_scored else PASSAGE - 1

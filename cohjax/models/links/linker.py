@@ -140,15 +140,15 @@ class Linker:
         paragraphs = [document.sentences[index].paragraph for index in section]
         faults[1:, _BREAK] -= _NEW_PARAGRAPH * (np.diff(paragraphs) != 0)
 
-        second_opinion = default_linker()._by_cohesion(text) if self.backs_off else faults
+        second_opinion = default_linker()._by_cohesion(text) if self.backs_off else None
 
         odds, intact = np.zeros_like(faults), np.zeros(len(section))
         local = len(LOCAL_FAULTS)
         for passage in np.array_split(np.arange(len(section)), -(-len(section) // PASSAGE)):
-            ratios, other = (
-                _ratios(z[passage], possible[passage]) for z in (faults, second_opinion)
-            )
-            ratios[:, _GUARDED] = np.maximum(ratios, other)[:, _GUARDED]
+            ratios = _ratios(faults[passage], possible[passage])
+            if second_opinion is not None:
+                other = _ratios(second_opinion[passage], possible[passage])
+                ratios[:, _GUARDED] = np.maximum(ratios, other)[:, _GUARDED]
             odds[passage] = ratios
             total = self.priors @ np.append(ratios[:, :local].sum(axis=0), ratios[0, local:])
             repeated = cohesion[passage[1:], REPEATED_BIGRAMS].mean().clip(max=_MOST_REPEATED)
