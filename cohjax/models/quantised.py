@@ -38,11 +38,11 @@ class Quantised:
     values = cached_property(restore)
 
 
-def quantise(network: PyTree, levels_per_deviation: float) -> PyTree:
+def quantise(network: PyTree, levels_per_deviation: float, least_size: int = _LEAST_SIZE) -> PyTree:
     """A network with its large matrices rounded."""
 
     def leaf(array: Any) -> Any:
-        is_large = isinstance(array, np.ndarray) and array.size >= _LEAST_SIZE
+        is_large = isinstance(array, np.ndarray) and array.size >= least_size
         return Quantised.of(array, levels_per_deviation) if is_large else array
 
     return jax.tree.map(leaf, network)

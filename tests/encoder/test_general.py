@@ -6,12 +6,16 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 
 import cohjax
 from cohjax.bundled import find_model
+from cohjax.models.encoder.packing import compiled
 from cohjax.models.encoder.reader import Memo
+from cohjax.models.encoder.set_reader import make_row
+from cohjax.training import open_encoder
 from tests.invented import UNRELATED
 
 STORY = [
@@ -64,6 +68,19 @@ def test_it_is_the_default_and_small_enough(general):
 )
 def test_damage_lowers_coherence(general, damaged):
     assert general.score(damaged).coherence < 0.5 < general.score(STORY).coherence
+
+
+def test_its_set_reader_orders_an_abstract_untuned(general):
+    abstract = [
+        "Counting birds from audio recordings is slow and costly.",
+        "In this paper, we propose a method that counts them automatically.",
+        "Experiments on three forests show that it outperforms earlier methods.",
+    ]
+    base = open_encoder("general", "full")
+    row = make_row([base.tokenizer(abstract[::-1])], base.tokenizer, 4)
+    read = compiled(lambda reader, rows: reader.forward(rows)[0].before, base.set_reader)
+    before = read(jax.tree.map(lambda array: array[None], row))[0]
+    assert min(before[2, 1], before[1, 0], before[2, 0]) > 1
 
 
 def test_the_weakest_link_is_at_the_splice(general):

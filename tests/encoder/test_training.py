@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 import cohjax
+from cohjax.models import storage
 from cohjax.models.encoder.part import EncoderPart
 from cohjax.models.encoder.pretrained import load_pretrained
 from cohjax.models.encoder.recipe import Recipe
 from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder
+from cohjax.models.encoder.set_training import tune_set_reader
 from cohjax.models.estimator import Training
 from cohjax.scoring.orders import score_orders
 from cohjax.training import train_general
@@ -54,6 +56,15 @@ def test_the_model_file_needs_no_encoder_beside_it(model, unseen, tmp_path):
     assert loaded.score(unseen[0]) == model.score(unseen[0])
 
 
+def test_a_stored_set_reader_without_adapters_is_refused(model, tmp_path):
+    reader = model.estimator.parts[0].reader
+    storage.save(
+        replace(reader, transformer=replace(reader.transformer, adapters=None)), tmp_path / "bare"
+    )
+    with pytest.raises(cohjax.ModelFileError, match=r"bare: .*no adapters"):
+        cohjax.load(tmp_path / "bare")
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(corpus, unseen, encoders, tmp_path):
     whole = Training(encoder=load_pretrained(encoders["bert"]))
     kept, steps = replace(whole, checkpoint=tmp_path), []
@@ -64,6 +75,19 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, unseen, encoders
     orders = [np.arange(len(unseen[0]))[None]]
     expected = score_orders(EncoderPart.fit(corpus, whole), unseen[:1], orders)
     np.testing.assert_array_equal(score_orders(resumed, unseen[:1], orders), expected)
+
+
+def test_tuning_starts_from_a_set_reader_that_the_encoder_brings(corpus, encoders):
+    base, losses = load_pretrained(encoders["bert"]), []
+    training = Training(
+        progress=lambda _, done, __, figures: done == 1 and losses.append(figures["loss"])
+    )
+    first = tune_set_reader(base, corpus, training, "")
+    tune_set_reader(base._replace(set_reader=first), corpus, training, "")
+    # Both runs take the same first batch, so from a fresh reader their losses would be equal.
+    assert losses[1] < losses[0]
+    untuned = replace(first.transformer, adapters=None)
+    jax.tree.map(np.testing.assert_array_equal, untuned, base.transformer)
 
 
 def test_a_large_corpus_spares_a_fold_and_tunes_once(corpus, encoders, monkeypatch):
@@ -94,15 +118,18 @@ def test_tuning_a_cross_encoder_leaves_the_pretrained_weights_alone(corpus, enco
 
 
 def test_the_recipe_of_general_resumes_and_gives_a_whole_model(corpus, unseen, encoders, tmp_path):
-    recipe = Recipe(str(encoders["albert"]), str(encoders["bert"]), 12, 2, 1, 8)
+    sizes = {"steps": 12, "set_passages": 10, "read": 2, "scored": 1, "dev_passages": 8}
+    recipe = Recipe(str(encoders["albert"]), str(encoders["bert"]), **sizes)
     arguments = Sources([corpus[:20], corpus[20:]], [1, 1]), Sources([unseen], [1]), recipe
     training, calls = Training(checkpoint=tmp_path / "kept"), []
     with pytest.raises(KeyboardInterrupt):
         train_general(*arguments, replace(training, progress=interrupt_at("Scoring damage", 1)))
     model = train_general(*arguments, replace(training, progress=lambda *a: calls.append(a[0])))
-    assert "Tuning the cross-encoder" not in calls
-    adapters = model.estimator.reader.cross_encoder.transformer.adapters
-    assert all(adapter.up.weight.any(axis=(1, 2)).all() for adapter in adapters.values())
+    assert not {"Tuning the cross-encoder", "Pretraining the set reader"} & set(calls)
+    reader = model.estimator.reader
+    for network in (reader.cross_encoder, reader.embedder):
+        adapters = network.transformer.adapters.values()
+        assert all(adapter.up.weight.any(axis=(1, 2)).all() for adapter in adapters)
 
     model.save(tmp_path / "model")
     model, text = cohjax.load(tmp_path / "model"), [s.text for s in unseen[0].sentences]

@@ -1,9 +1,11 @@
-"""The optimiser and the batches that fine-tune an encoder, on all devices."""
+"""The optimisers and the batches that train an encoder's adapters and head, on all devices."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
+import equinox as eqx
 import jax
 import numpy as np
 import optax
@@ -11,10 +13,12 @@ from jaxtyping import PyTree
 
 from cohjax.models.estimator import Training
 from cohjax.numerics.checkpoint import Checkpoint
-from cohjax.numerics.devices import mesh_for, scatter
+from cohjax.numerics.devices import mesh_for, replicate, scatter
 from cohjax.numerics.optimise import Loss, train_on_batches, triangular_schedule
 
 _Network = TypeVar("_Network")
+# Muon is for matrices whose sides are both at least this long.
+_LEAST_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,16 @@ class Schedule:
     Attributes:
         steps: The number of batches.
         rows: The rows of tokens in a batch.
-        learning_rate: Adam's peak rate for the pretrained weights, or for their adapters.
-        head_learning_rate: Its peak rate for the new ones.
+        learning_rate: The peak rate for the adapters.
+        head_learning_rate: The peak rate for the other new weights.
+        muon: Whether matrices take Muon's steps, and not Adam's.
     """
 
     steps: int
     rows: int
     learning_rate: float
     head_learning_rate: float
+    muon: bool = False
 
 
 def fine_tune(
@@ -46,7 +52,7 @@ def fine_tune(
     """Train a network that has a `transformer` on shuffled epochs of some rows.
 
     Args:
-        network: Its `transformer` and any `pooler` are pretrained, and the rest is new.
+        network: Its `transformer` and any `pooler` stay as they are, but for their adapters.
         loss: The loss of a batch of rows.
         rows: The data, as nested lists of numbers.
         make_row: Gives the arrays of one of them.
@@ -60,43 +66,73 @@ def fine_tune(
     epochs = [rng.permutation(len(rows)) for _ in range(schedule.steps * size // len(rows) + 1)]
     plan = np.concatenate(epochs)[: schedule.steps * size].reshape(-1, size)
 
+    trained, fixed = eqx.partition(network, jax.tree.map_with_path(_is_trained, network))
+    on_devices = replicate(fixed, mesh)
+
     def batches(first: int) -> Iterator[PyTree]:
-        return (scatter(lambda i: make_row(rows[i]), row.tolist(), mesh) for row in plan[first:])
+        for indices in plan[first:]:
+            yield on_devices, scatter(lambda i: make_row(rows[i]), indices.tolist(), mesh)
 
     def report(done: int, value: float) -> None:
         training.progress(stage, done, schedule.steps, {"loss": value})
 
     settings = np.array([schedule.steps, schedule.learning_rate, schedule.head_learning_rate], "f")
-    return train_on_batches(
-        loss,
-        network,
+    trained = train_on_batches(
+        _with_fixed(loss),
+        trained,
         batches,
         schedule.steps,
-        optimiser=_optimiser,
+        optimiser=_MUON if schedule.muon else _ADAM,
         settings=settings,
         checkpoint=Checkpoint(training.checkpoint, (network, settings, plan, rows)),
         report=report,
         report_every=5,
     )
+    return eqx.combine(trained, fixed)
 
 
-def _optimiser(settings: jax.Array) -> optax.GradientTransformation:
+def _is_trained(path: tuple, _: Any) -> bool:
+    return path[0].name not in ("transformer", "pooler") or path[1].name == "adapters"
+
+
+@cache
+def _with_fixed(loss: Loss) -> Loss:
+    """The same loss, with the fixed weights as part of the batch, so that they get no gradient."""
+    return lambda trained, batch: loss(eqx.combine(trained, batch[0]), batch[1])
+
+
+def _muon(rate: optax.Schedule) -> optax.GradientTransformation:
+    def axes(path: tuple, weight: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
+        is_matrix = weight.ndim > 1 and min(weight.shape[-2:]) >= _LEAST_SIDE
+        is_matrix &= getattr(path[-1], "name", None) != "bias"
+        return optax.contrib.MuonDimensionNumbers(-2, -1) if is_matrix else None
+
+    return optax.contrib.muon(
+        rate,
+        ns_steps=4,
+        beta=0.9,
+        adam_b2=0.98,
+        consistent_rms=0.3,
+        muon_weight_dimension_numbers=partial(jax.tree.map_with_path, axes),
+    )
+
+
+def _optimiser(
+    rule: Callable[[optax.Schedule], optax.GradientTransformation], settings: jax.Array
+) -> optax.GradientTransformation:
     steps, learning_rate, head_learning_rate = settings
 
-    def label(path: tuple, _: Any) -> str:
-        names = [getattr(key, "name", None) for key in path]
-        if names[:2] == ["transformer", "words"]:
-            # Most words are never seen here, and those that are must stay comparable with them.
-            return "frozen"
-        return "pretrained" if names[0] in ("transformer", "pooler") else "new"
+    def labels(network: PyTree) -> PyTree:
+        return jax.tree.map_with_path(
+            lambda path, _: "adapters" if path[0].name == "transformer" else "head", network
+        )
 
     groups = {
-        "frozen": optax.set_to_zero(),
-        "pretrained": optax.adam(triangular_schedule(learning_rate, steps, 0.1), b2=0.98),
+        "adapters": rule(triangular_schedule(learning_rate, steps, 0.1)),
         # The head learns first, so that the encoder is not bent towards a random one.
-        "new": optax.adam(triangular_schedule(head_learning_rate, steps, 0.01), b2=0.98),
+        "head": rule(triangular_schedule(head_learning_rate, steps, 0.01)),
     }
-    return optax.chain(
-        optax.clip_by_global_norm(1.0),
-        optax.partition(groups, lambda network: jax.tree.map_with_path(label, network)),
-    )
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.partition(groups, labels))
+
+
+_ADAM, _MUON = partial(_optimiser, partial(optax.adam, b2=0.98)), partial(_optimiser, _muon)

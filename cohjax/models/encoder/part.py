@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import jax
@@ -11,16 +11,15 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from cohjax.errors import InputError
-from cohjax.models.encoder.fine_tuning import Schedule, fine_tune
-from cohjax.models.encoder.packing import compiled, pack
-from cohjax.models.encoder.set_reader import TOKENS_PER_SLOT, SetReader, fitted, make_row
+from cohjax.models.encoder.packing import compiled
+from cohjax.models.encoder.set_reader import SetReader, fitted, make_row
+from cohjax.models.encoder.set_training import tune_set_reader
 from cohjax.models.encoder.tokenizer import Tokenizer, hashed_order
 from cohjax.models.ensemble import FittedPart, ScaledTables, Stacking
 from cohjax.models.estimator import Needs, Training
-from cohjax.models.folds import PASSAGE_SENTENCES, passages
+from cohjax.models.folds import PASSAGE_SENTENCES
 from cohjax.models.pairs.estimator import USUAL_SCALES, prediction_scorer
 from cohjax.models.pairs.network import LINK_WIDTH, SENTENCE_WIDTH, same_document
-from cohjax.models.pairs.training import ordering_loss
 from cohjax.models.quantised import quantise, restore
 from cohjax.models.storage import stored
 from cohjax.scoring.padding import Size
@@ -29,9 +28,6 @@ from cohjax.scoring.tables import NearnessScorer
 from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
-_BATCH_ROWS = 4
-# Three epochs, but more of a small corpus and fewer of a huge one.
-_EPOCHS, _MOST_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 3, 8, 150, 1500
 # Up to this many sentences, a corpus cannot spare any, and can afford out-of-fold encoders.
 _SMALL = 5000
 
@@ -79,30 +75,7 @@ class EncoderPart(ScaledTables):
         """Fine-tune `training.encoder` to order these documents."""
         if (base := training.encoder) is None:
             raise InputError("There is no encoder to fine-tune. Name one with `encoder=`.")
-        rng = np.random.default_rng(training.seed)
-        texts = []
-        for document in documents:
-            sentences = base.tokenizer([sentence.parse.text for sentence in document.sentences])
-            for span in passages(len(document), 1, rng):
-                texts.append(fitted(sentences[span.start : span.stop], PASSAGE_SENTENCES))
-        # A text of short sentences still takes a slot for each, so its tokens count for that many.
-        sizes = [max(sum(len(s) + 2 for s in t), TOKENS_PER_SLOT * len(t)) for t in texts]
-        rows = pack(sizes, PASSAGE_SENTENCES * TOKENS_PER_SLOT)
-        epoch = len(rows) / _BATCH_ROWS
-        steps = min(max(_EPOCHS * epoch, min(_FEWEST_STEPS, _MOST_EPOCHS * epoch)), _MOST_STEPS)
-        # Wider encoders need smaller steps: 1e-4 suits MiniLM, and 2.5e-5 BERT and ALBERT.
-        rate = min(1e-4 * (384 / base.transformer.width) ** 2, 1e-3)
-        reader = SetReader.of(base.transformer, rng)
-        if rows:
-            reader = fine_tune(
-                reader,
-                ordering_loss,
-                [[texts[index] for index in row] for row in rows],
-                partial(make_row, tokenizer=base.tokenizer, slots=PASSAGE_SENTENCES),
-                Schedule(int(steps), _BATCH_ROWS, rate, 2e-3),
-                training,
-                stage,
-            )
+        reader = tune_set_reader(base, documents, training, stage)
         parameters = {"head": reader.head, "scales": np.array(USUAL_SCALES, np.float32)}
         headless = quantise(replace(reader, head=None), levels_per_deviation=24)  # type: ignore[arg-type]
         return cls(GridOptions(), parameters, headless, base.tokenizer, base.origin)

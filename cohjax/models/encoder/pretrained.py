@@ -10,6 +10,7 @@ import numpy as np
 
 from cohjax.errors import ModelFileError
 from cohjax.models.dense import Dense
+from cohjax.models.encoder.set_reader import SetReader
 from cohjax.models.encoder.tokenizer import Tokenizer
 from cohjax.models.encoder.transformer import Layer, LayerNorm, Transformer
 
@@ -33,12 +34,15 @@ class Pretrained(NamedTuple):
         pooler: The layer over `[CLS]` that its sentence-level pretraining used, if it has one.
         tokenizer: Its tokenizer.
         origin: `name@revision` for one from the hub, and otherwise the folder's name.
+        set_reader: The same encoder with adapters and a head that have learned to order prose, if
+            it has those.
     """
 
     transformer: Transformer
     pooler: Dense | None
     tokenizer: Tokenizer
     origin: str
+    set_reader: SetReader | None = None
 
 
 def load_pretrained(source: str | os.PathLike[str]) -> Pretrained:

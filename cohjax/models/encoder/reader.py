@@ -1,7 +1,7 @@
 """The two encoders of `general`, as functions of sentences that never encode anything twice."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 from typing import Any
@@ -13,6 +13,7 @@ from jaxtyping import Array, Float
 from cohjax.models.encoder.cross_encoder import CrossEncoder
 from cohjax.models.encoder.packing import compiled, encode, membership
 from cohjax.models.encoder.pretrained import Pretrained
+from cohjax.models.encoder.set_reader import SetReader
 from cohjax.models.encoder.tokenizer import Tokenizer
 from cohjax.models.encoder.transformer import Tokens, Transformer
 from cohjax.models.quantised import restore
@@ -53,7 +54,8 @@ class Reader:
         cross_encoder: The quantised cross-encoder.
         tokenizer: Its tokenizer.
         origin: The pretrained encoder that it was fine-tuned from.
-        embedder: The quantised sentence encoder, whose vectors are close if subjects are.
+        embedder: The quantised sentence encoder, whose vectors are close if subjects are. It is
+            kept as a set reader, whose adapters and head only `train` uses, as its start.
         embedder_tokenizer: Its tokenizer.
         embedder_origin: Its name.
     """
@@ -61,7 +63,7 @@ class Reader:
     cross_encoder: CrossEncoder
     tokenizer: Tokenizer
     origin: str
-    embedder: Transformer
+    embedder: SetReader
     embedder_tokenizer: Tokenizer
     embedder_origin: str
 
@@ -72,9 +74,9 @@ class Reader:
     @property
     def sentence_encoder(self) -> Pretrained:
         """The sentence encoder, as the start of further fine-tuning."""
-        return Pretrained(
-            restore(self.embedder), None, self.embedder_tokenizer, self.embedder_origin
-        )
+        set_reader = restore(self.embedder)
+        plain = replace(set_reader.transformer, adapters=None)
+        return Pretrained(plain, None, self.embedder_tokenizer, self.embedder_origin, set_reader)
 
     @cached_property
     def relations(self) -> Memo:
@@ -91,7 +93,8 @@ class Reader:
     @cached_property
     def vectors(self) -> Memo:
         """Gives the unit vector of each sentence."""
-        network, tokenizer = compiled(embed, restore(self.embedder)), self.embedder_tokenizer
+        network = compiled(embed, restore(replace(self.embedder.transformer, adapters=None)))
+        tokenizer = self.embedder_tokenizer
         return Memo(
             lambda texts: encode(network, [*map(tokenizer.piece, tokenizer(texts))]),
             _REMEMBERED_SENTENCES,

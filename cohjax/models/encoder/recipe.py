@@ -1,4 +1,4 @@
-"""How `general` is trained: the cross-encoder, the scales of its tables, and its linker."""
+"""How `general` is trained: its two encoders, the scales of its tables, and its linker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,10 +9,12 @@ import numpy as np
 from cohjax.models.copies import fingerprint
 from cohjax.models.encoder.cross_encoder import CrossEncoder
 from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
-from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
+from cohjax.models.encoder.pretrained import load_pretrained
 from cohjax.models.encoder.reader import Reader
 from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder, pick
-from cohjax.models.encoder.tokenizer import SENTENCE_TOKENS
+from cohjax.models.encoder.set_reader import SetReader
+from cohjax.models.encoder.set_training import pretrain_set_reader
+from cohjax.models.encoder.tokenizer import SENTENCE_TOKENS, Tokenizer
 from cohjax.models.encoder.transformer import Transformer
 from cohjax.models.ensemble import component_scores, fit_weights
 from cohjax.models.estimator import Training
@@ -28,6 +30,8 @@ from cohjax.text.document import Document
 from cohjax.text.grid import GridOptions
 
 _SHORTEST, _LONGEST_SCORED = 2, 9
+# The set reader learns from a text of up to this many sentences, or from a longer one's opening.
+_WHOLE = 12
 # One document in this many is kept from the cross-encoder, for the linker to score.
 _HELD_OUT = 6
 # Disorder leaves the faintest evidence, so it needs the highest prior to be seen beside the rest.
@@ -35,10 +39,10 @@ _PRIORS = {
     "off-topic": 0.024,
     "break": 0.024,
     "repeat": 0.04,
-    "misplaced": 0.026,
-    "dangling": 0.01,
-    "shuffled": 0.2,
-    "gapped": 0.012,
+    "misplaced": 0.013,
+    "dangling": 0.005,
+    "shuffled": 0.1,
+    "gapped": 0.006,
     "unrelated": 0.003,
 }
 
@@ -49,8 +53,9 @@ class Recipe:
 
     Attributes:
         cross_encoder: The encoder to fine-tune on pairs of sentences.
-        embedder: The sentence encoder, which is used as it is.
+        embedder: The sentence encoder, whose own weights are used as they are.
         steps: The batches of fine-tuning.
+        set_passages: The passages that the set reader learns from, beside each text's opening.
         read: The chunks of passages whose cohesion the linker learns from.
         scored: The chunks that the cross-encoder reads too, with all their damage.
         dev_passages: The passages that the scales are fitted on.
@@ -63,6 +68,7 @@ class Recipe:
         "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
     steps: int = 1280
+    set_passages: int = 2000
     read: int = 64
     scored: int = 8
     dev_passages: int = 120
@@ -74,17 +80,48 @@ def follow_recipe(
     sources: Sources, dev: Sources, recipe: Recipe, training: Training
 ) -> tuple[EncoderModel, Linker]:
     """Run every stage. The long ones resume from `training.checkpoint`."""
-    base, embedder = load_pretrained(recipe.cross_encoder), load_pretrained(recipe.embedder)
     kept, held_out = sources.split(_HELD_OUT)
-    # The adapters are trained on the weights as they will be stored, and make up for the rounding.
-    rounded = _rounded(base.transformer, words=8, layers=16, sentences=2)
-    start = base._replace(transformer=restore(rounded))
-    network = fine_tune_cross_encoder(start, kept, recipe.steps, training)
-    estimator = assemble(network, base._replace(transformer=rounded), embedder)
+    reader = Reader(
+        *tune_cross_encoder(kept, recipe, training), *tune_embedder(sources, recipe, training)
+    )
+    estimator = EncoderModel(GridOptions(), {"scales": np.array(USUAL_SCALES, np.float32)}, reader)
     linker = fit_general_linker(estimator, sources, held_out, recipe, training)
     rng = np.random.default_rng(training.seed)
     passages = [draw_passage(dev.source(rng), 5, 8, rng) for _ in range(recipe.dev_passages)]
     return fit_scales(estimator, passages, training.seed), linker
+
+
+def tune_cross_encoder(
+    sources: Sources, recipe: Recipe, training: Training
+) -> tuple[CrossEncoder, Tokenizer, str]:
+    """The quantised cross-encoder, its tokenizer and its origin."""
+    base = load_pretrained(recipe.cross_encoder)
+    # The adapters are trained on the weights as they will be stored, and make up for the rounding.
+    rounded = _rounded(base.transformer, words=8, layers=16, sentences=2)
+    start = base._replace(transformer=restore(rounded))
+    tuned = fine_tune_cross_encoder(start, sources, recipe.steps, training)
+    transformer = replace(rounded, adapters=quantise(tuned.transformer.adapters, 8))
+    network = CrossEncoder(transformer, quantise(tuned.pooler, 24), tuned.head)
+    return network, base.tokenizer, base.origin
+
+
+def tune_embedder(
+    sources: Sources, recipe: Recipe, training: Training
+) -> tuple[SetReader, Tokenizer, str]:
+    """The quantised sentence encoder as a set reader, its tokenizer and its origin."""
+    base, rng = load_pretrained(recipe.embedder), np.random.default_rng(training.seed)
+    # Cosines of mean vectors bear far more noise than the cross-encoder does.
+    rounded = _rounded(base.transformer, words=3, layers=8, sentences=1)
+    texts = [
+        text if len(text) <= _WHOLE else text.select(range(rng.integers(5, _WHOLE - 1)))
+        for source in sources.documents
+        for text in source
+    ]
+    texts += [draw_passage(sources.source(rng), 4, 10, rng) for _ in range(recipe.set_passages)]
+    tuned = pretrain_set_reader(base._replace(transformer=restore(rounded)), texts, training)
+    adapters = quantise(tuned.transformer.adapters, 8, least_size=20_000)
+    reader = replace(tuned, transformer=replace(rounded, adapters=adapters))
+    return reader, base.tokenizer, base.origin
 
 
 def _rounded(transformer: Transformer, words: int, layers: int, sentences: int) -> Transformer:
@@ -101,21 +138,6 @@ def _rounded(transformer: Transformer, words: int, layers: int, sentences: int) 
         ),
     }
     return quantise(replace(transformer, **tables), layers)
-
-
-def assemble(network: CrossEncoder, base: Pretrained, embedder: Pretrained) -> EncoderModel:
-    """An estimator of the rounded base with the network's adapters and head, and the embedder."""
-    transformer = replace(base.transformer, adapters=quantise(network.transformer.adapters, 8))
-    reader = Reader(
-        CrossEncoder(transformer, quantise(network.pooler, 24), network.head),
-        base.tokenizer,
-        base.origin,
-        # Only the cosines of mean vectors are wanted of the embedder, and they bear far more noise.
-        _rounded(embedder.transformer, words=4, layers=8, sentences=1),
-        embedder.tokenizer,
-        embedder.origin,
-    )
-    return EncoderModel(GridOptions(), {"scales": np.array(USUAL_SCALES, np.float32)}, reader)
 
 
 def draw_passage(
@@ -161,9 +183,8 @@ def fit_general_linker(
         drawn = same if number % 2 else [pool.source(rng) for _ in same]
         longest = _LONGEST_SCORED if is_scored else PASSAGE - 1
         passages = [draw_passage(source, _SHORTEST, longest, rng) for source in drawn]
-        weights = (
-            estimator.reader.cross_encoder.head if is_scored else estimator.reader.embedder.segments
-        )
+        reader = estimator.reader
+        weights = reader.cross_encoder.head if is_scored else reader.embedder.transformer.segments
         identity = np.array([*map(fingerprint, passages)], np.uint64), weights
         checkpoint = Checkpoint(training.checkpoint, identity)
         examples = checkpoint.load(Examples(*[np.zeros(0)] * len(Examples._fields)))

@@ -1,7 +1,6 @@
 """Fine-tuning a cross-encoder to tell how two sentences stand in a text."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import jax
@@ -72,10 +71,9 @@ def fine_tune_cross_encoder(
         tokens += len(piece.ids)
     rows = [[examples[i] for i in row] for row in pack([len(piece.ids) for piece, _ in examples])]
     head = Dense.random(rng, 2 * base.transformer.width, len(Relation), gain=0)
+    transformer = base.transformer.with_adapters(_ADAPTED_LAYERS, _RANK, rng)
     return fine_tune(
-        CrossEncoder(
-            base.transformer.with_adapters(_ADAPTED_LAYERS, _RANK, rng), base.pooler, head
-        ),
+        CrossEncoder(transformer, base.pooler, head),
         _loss,
         rows,
         _make_row,
@@ -121,9 +119,6 @@ def _loss(
 ) -> Float[Array, ""]:
     """The cross-entropy among the relations of a pair, or among those of a lone sentence."""
     tokens, relations = batch
-    fixed = jax.lax.stop_gradient(network)
-    transformer = replace(fixed.transformer, adapters=network.transformer.adapters)
-    network = CrossEncoder(transformer, fixed.pooler, network.head)
     is_lone = np.arange(len(Relation)) >= Relation.OPENS_TEXT
     allowed = is_lone == (relations >= Relation.OPENS_TEXT)[..., None]
     log_probabilities = jax.nn.log_softmax(jnp.where(allowed, network(tokens), -1e9))

@@ -1,14 +1,14 @@
 """The set reader: an encoder that reads all of a text's sentences at once, but not their order.
 
-Positions restart in each sentence. The lowest layers attend within sentences, and the rest across
-them. The pair head sees each sentence's vector, and the attention that it pays to each other one.
+Positions restart in each sentence. The lowest layers attend within sentences. The rest have
+adapters, and attend across them. The pair head sees each sentence's vector, and the attention that
+it pays to each other one.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
@@ -28,7 +28,7 @@ from cohjax.models.storage import stored
 
 # A row has room for this many tokens for each sentence that it has room for.
 TOKENS_PER_SLOT = 24
-_LAYERS_WITHIN = 2
+_LAYERS_WITHIN, _RANK = 2, 16
 _SAME_SENTENCE = 2.0
 
 
@@ -67,29 +67,34 @@ class SetReader(eqx.Module):
 
     Attributes:
         transformer: The encoder.
-        same_sentence: For each layer and head, the bias of attention within a sentence.
+        same_sentence: For each adapted layer and head, the bias of attention within a sentence.
         sentence: Maps the mean state of a sentence's tokens to its vector.
         link: Maps the attention between two sentences, both ways, to their link.
         head: Scores each pair.
     """
 
     transformer: Transformer
-    same_sentence: Float[Array, "depth heads"]
+    same_sentence: Float[Array, "adapted heads"]
     sentence: Dense
     link: Dense
     head: Round
 
     @classmethod
     def of(cls, transformer: Transformer, rng: np.random.Generator) -> Self:
-        """A pretrained encoder with a random head."""
-        shape = transformer.depth, transformer.layers.heads
+        """A pretrained encoder with untrained adapters and a random head."""
+        shape = max(transformer.depth - _LAYERS_WITHIN, 1), transformer.layers.heads
         return cls(
-            transformer,
+            transformer.with_adapters(shape[0], _RANK, rng),
             np.full(shape, _SAME_SENTENCE, np.float32),  # type: ignore[arg-type]
             Dense.random(rng, transformer.width, SENTENCE_WIDTH),
             Dense.random(rng, 2 * shape[0] * shape[1], LINK_WIDTH),
             Round(rng),
         )
+
+    def check_arrays(self) -> None:
+        """Raise `ValueError` unless the encoder has adapters."""
+        if not self.transformer.adapters:
+            raise ValueError("its set reader has no adapters")
 
     def read(
         self, rows: Row
@@ -102,16 +107,15 @@ class SetReader(eqx.Module):
         same_text = texts[:, :, None] == texts[:, None]
         same_sentence = sequences[:, :, None] == sequences[:, None]
 
-        def apply(x: Array, number: Array) -> tuple[Array, Array]:
-            bias = attention_bias(jnp.where(number < _LAYERS_WITHIN, same_sentence, same_text))
-            bias += same_sentence[:, None] * self.same_sentence[number, :, None, None]
-            x, attention = self.transformer.layer(number)(x, x, bias)
-            return x, jnp.einsum("raq,rhqk,rbk->rabh", means, attention, members)
+        lowest = self.transformer.plain_depth
+        states, paid = self.transformer.states(rows.tokens, lowest), []
+        # A compiled loop would copy every layer's attention in and out for the gradient.
+        for number, within in enumerate(self.same_sentence, lowest):
+            bias = attention_bias(same_text) + same_sentence[:, None] * within[:, None, None]
+            states, attention = self.transformer.layer(number, True)(states, states, bias)
+            paid.append(jnp.einsum("raq,rhqb->rabh", means, attention @ members.mT[:, None]))
 
-        layers = jnp.arange(self.transformer.depth)
-        states, attention = jax.lax.scan(apply, self.transformer.embed(rows.tokens), layers)
-        pairs = same_document(documents)[..., None]
-        attention = jnp.moveaxis(attention, 0, 3).reshape(*pairs.shape[:3], -1)
+        pairs, attention = same_document(documents)[..., None], jnp.concatenate(paid, axis=-1)
         # What matters is which sentence gets more attention than the others.
         logs = jnp.log(attention + 1e-3) * pairs
         logs -= logs.sum(axis=2, keepdims=True) / jnp.maximum(pairs.sum(axis=2, keepdims=True), 1)

@@ -158,19 +158,26 @@ class Transformer(eqx.Module):
             wanted: The columns of each row whose states are needed, if not all. The last layer
                 is then computed only for those.
         """
-        sequences = tokens.sequences
-        bias = attention_bias(sequences[:, :, None] == sequences[:, None])
+        if wanted is None:
+            return self.states(tokens, self.depth)
+        x = self.states(tokens, self.depth - 1)
+        queries = jnp.take_along_axis(x, wanted[:, :, None], axis=1)
+        bias = jnp.take_along_axis(_within_sequences(tokens), wanted[:, None, :, None], axis=2)
+        return self.layer(self.depth - 1, bool(self.adapters))(queries, x, bias)[0]
+
+    def states(self, tokens: Tokens, depth: int) -> Float[Array, "rows length width"]:
+        """The states after this many layers."""
+        x, bias = self.embed(tokens), _within_sequences(tokens)
 
         def apply(is_adapted: bool, x: Array, number: Array) -> tuple[Array, None]:
             return self.layer(number, is_adapted)(x, x, bias)[0], None
 
-        x, whole = self.embed(tokens), np.arange(self.depth - (wanted is not None))
         # Two loops, so that the gradient of the adapters goes no deeper than they do.
-        for is_adapted, numbers in enumerate(np.split(whole, [self.plain_depth])):
+        for is_adapted, numbers in enumerate(np.split(np.arange(depth), [self.plain_depth])):
             if len(numbers):
                 x, _ = jax.lax.scan(partial(apply, bool(is_adapted)), x, numbers)
-        if wanted is None:
-            return x
-        queries = jnp.take_along_axis(x, wanted[:, :, None], axis=1)
-        bias = jnp.take_along_axis(bias, wanted[:, None, :, None], axis=2)
-        return self.layer(self.depth - 1, bool(self.adapters))(queries, x, bias)[0]
+        return x
+
+
+def _within_sequences(tokens: Tokens) -> Float[Array, "rows 1 length length"]:
+    return attention_bias(tokens.sequences[:, :, None] == tokens.sequences[:, None])
