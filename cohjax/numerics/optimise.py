@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import optax
 
 Loss = Callable[[PyTree, PyTree], Float[Array, ""]]
+# Muon is for matrices whose sides are both at least this long.
+_LEAST_SIDE = 16
 
 
 def _update(
@@ -106,6 +108,28 @@ def _compile(
         return _update(loss, optimiser(settings), state, batch)
 
     return jax.jit(start), jax.jit(step, donate_argnums=1, compiler_options=dict(options))
+
+
+def muon(rate: optax.Schedule, b2: float, weight_decay: Any = 0.0) -> optax.GradientTransformation:
+    """Muon for large matrices, which may be stacked, and Adam with this `b2` for the rest."""
+    import optax
+
+    def axes(path: tuple, weight: Array) -> optax.contrib.MuonDimensionNumbers | None:
+        is_matrix = weight.ndim > 1 and min(weight.shape[-2:]) >= _LEAST_SIDE
+        # A stack of biases has two axes too.
+        is_matrix &= getattr(path[-1], "name", None) != "bias"
+        return optax.contrib.MuonDimensionNumbers(-2, -1) if is_matrix else None
+
+    return optax.contrib.muon(
+        rate,
+        ns_steps=4,
+        beta=0.9,
+        adam_b2=b2,
+        weight_decay=weight_decay,
+        adam_weight_decay=weight_decay,
+        consistent_rms=0.3,
+        muon_weight_dimension_numbers=partial(jax.tree.map_with_path, axes),
+    )
 
 
 def triangular_schedule(peak: Any, steps: Any, warm_up: float = 0.05) -> optax.Schedule:

@@ -14,11 +14,9 @@ from jaxtyping import PyTree
 from cohjax.models.estimator import Training
 from cohjax.numerics.checkpoint import Checkpoint
 from cohjax.numerics.devices import mesh_for, replicate, scatter
-from cohjax.numerics.optimise import Loss, train_on_batches, triangular_schedule
+from cohjax.numerics.optimise import Loss, muon, train_on_batches, triangular_schedule
 
 _Network = TypeVar("_Network")
-# Muon is for matrices whose sides are both at least this long.
-_LEAST_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -101,22 +99,6 @@ def _with_fixed(loss: Loss) -> Loss:
     return lambda trained, batch: loss(eqx.combine(trained, batch[0]), batch[1])
 
 
-def _muon(rate: optax.Schedule) -> optax.GradientTransformation:
-    def axes(path: tuple, weight: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
-        is_matrix = weight.ndim > 1 and min(weight.shape[-2:]) >= _LEAST_SIDE
-        is_matrix &= getattr(path[-1], "name", None) != "bias"
-        return optax.contrib.MuonDimensionNumbers(-2, -1) if is_matrix else None
-
-    return optax.contrib.muon(
-        rate,
-        ns_steps=4,
-        beta=0.9,
-        adam_b2=0.98,
-        consistent_rms=0.3,
-        muon_weight_dimension_numbers=partial(jax.tree.map_with_path, axes),
-    )
-
-
 def _optimiser(
     rule: Callable[[optax.Schedule], optax.GradientTransformation], settings: jax.Array
 ) -> optax.GradientTransformation:
@@ -135,4 +117,4 @@ def _optimiser(
     return optax.chain(optax.clip_by_global_norm(1.0), optax.partition(groups, labels))
 
 
-_ADAM, _MUON = partial(_optimiser, partial(optax.adam, b2=0.98)), partial(_optimiser, _muon)
+_ADAM, _MUON = (partial(_optimiser, partial(rule, b2=0.98)) for rule in (optax.adam, muon))

@@ -20,7 +20,7 @@ from cohjax.models.pairs.features import UNKNOWN, Blocks, Example, Vocabulary
 from cohjax.models.pairs.network import Network, same_document
 from cohjax.models.pairs.settings import NetworkSettings, candidate_settings
 from cohjax.numerics.checkpoint import Checkpoint
-from cohjax.numerics.optimise import train_on_batches, triangular_schedule
+from cohjax.numerics.optimise import muon, train_on_batches, triangular_schedule
 from cohjax.scoring.padding import pad_to
 
 if TYPE_CHECKING:
@@ -124,24 +124,12 @@ def _optimiser(settings: dict[str, Any]) -> "optax.GradientTransformation":
     """Muon for large matrices, Adam for other layers, and normalised SGD for the embeddings."""
     import optax  # Scoring need not import it.
 
-    def large_matrices(network: Network) -> Network:
-        axes = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map(lambda w: axes if w.ndim == 2 and min(w.shape) >= 16 else None, network)
-
     def labels(network: Network) -> Network:
         all_layers = jax.tree.map(lambda _: "layers", network)
         return eqx.tree_at(lambda n: n.embeddings, all_layers, "embeddings")
 
-    layers = optax.contrib.muon(
-        triangular_schedule(settings["learning_rate"], settings["steps"]),
-        ns_steps=4,
-        beta=0.9,
-        adam_b2=0.99,
-        weight_decay=settings["weight_decay"],
-        adam_weight_decay=settings["weight_decay"],
-        consistent_rms=0.3,
-        muon_weight_dimension_numbers=large_matrices,
-    )
+    rate = triangular_schedule(settings["learning_rate"], settings["steps"])
+    layers = muon(rate, b2=0.99, weight_decay=settings["weight_decay"])
     embeddings = optax.chain(
         optax.normalize_by_update_norm(eps=1e-9),
         optax.scale(settings["embedding_learning_rate"] * settings["cue_scales"]),
