@@ -9,12 +9,12 @@ import numpy as np
 from cohjax.models.copies import fingerprint
 from cohjax.models.encoder.cross_encoder import CrossEncoder
 from cohjax.models.encoder.estimator import USUAL_SCALES, EncoderModel
-from cohjax.models.encoder.pretrained import load_pretrained
+from cohjax.models.encoder.pretrained import Pretrained, load_pretrained
 from cohjax.models.encoder.reader import Reader
 from cohjax.models.encoder.relations import Sources, fine_tune_cross_encoder, pick
 from cohjax.models.encoder.set_reader import SetReader
 from cohjax.models.encoder.set_training import pretrain_set_reader
-from cohjax.models.encoder.tokenizer import SENTENCE_TOKENS, Tokenizer
+from cohjax.models.encoder.tokenizer import SENTENCE_TOKENS
 from cohjax.models.encoder.transformer import Transformer
 from cohjax.models.ensemble import component_scores, fit_weights
 from cohjax.models.estimator import Training
@@ -80,9 +80,15 @@ def follow_recipe(
     sources: Sources, dev: Sources, recipe: Recipe, training: Training
 ) -> tuple[EncoderModel, Linker]:
     """Run every stage. The long ones resume from `training.checkpoint`."""
+    base, embedder = load_pretrained(recipe.cross_encoder), load_pretrained(recipe.embedder)
     kept, held_out = sources.split(_HELD_OUT)
     reader = Reader(
-        *tune_cross_encoder(kept, recipe, training), *tune_embedder(sources, recipe, training)
+        tune_cross_encoder(base, kept, recipe.steps, training),
+        base.tokenizer,
+        base.origin,
+        tune_embedder(embedder, sources, recipe.set_passages, training),
+        embedder.tokenizer,
+        embedder.origin,
     )
     estimator = EncoderModel(GridOptions(), {"scales": np.array(USUAL_SCALES, np.float32)}, reader)
     linker = fit_general_linker(estimator, sources, held_out, recipe, training)
@@ -92,24 +98,22 @@ def follow_recipe(
 
 
 def tune_cross_encoder(
-    sources: Sources, recipe: Recipe, training: Training
-) -> tuple[CrossEncoder, Tokenizer, str]:
-    """The quantised cross-encoder, its tokenizer and its origin."""
-    base = load_pretrained(recipe.cross_encoder)
+    base: Pretrained, sources: Sources, steps: int, training: Training
+) -> CrossEncoder:
+    """The quantised cross-encoder."""
     # The adapters are trained on the weights as they will be stored, and make up for the rounding.
     rounded = _rounded(base.transformer, words=8, layers=16, sentences=2)
     start = base._replace(transformer=restore(rounded))
-    tuned = fine_tune_cross_encoder(start, sources, recipe.steps, training)
+    tuned = fine_tune_cross_encoder(start, sources, steps, training)
     transformer = replace(rounded, adapters=quantise(tuned.transformer.adapters, 8))
-    network = CrossEncoder(transformer, quantise(tuned.pooler, 24), tuned.head)
-    return network, base.tokenizer, base.origin
+    return CrossEncoder(transformer, quantise(tuned.pooler, 24), tuned.head)
 
 
 def tune_embedder(
-    sources: Sources, recipe: Recipe, training: Training
-) -> tuple[SetReader, Tokenizer, str]:
-    """The quantised sentence encoder as a set reader, its tokenizer and its origin."""
-    base, rng = load_pretrained(recipe.embedder), np.random.default_rng(training.seed)
+    base: Pretrained, sources: Sources, passages: int, training: Training
+) -> SetReader:
+    """The quantised sentence encoder, as a set reader of each text's opening and some passages."""
+    rng = np.random.default_rng(training.seed)
     # Cosines of mean vectors bear far more noise than the cross-encoder does.
     rounded = _rounded(base.transformer, words=3, layers=8, sentences=1)
     texts = [
@@ -117,11 +121,10 @@ def tune_embedder(
         for source in sources.documents
         for text in source
     ]
-    texts += [draw_passage(sources.source(rng), 4, 10, rng) for _ in range(recipe.set_passages)]
+    texts += [draw_passage(sources.source(rng), 4, 10, rng) for _ in range(passages)]
     tuned = pretrain_set_reader(base._replace(transformer=restore(rounded)), texts, training)
     adapters = quantise(tuned.transformer.adapters, 8, least_size=20_000)
-    reader = replace(tuned, transformer=replace(rounded, adapters=adapters))
-    return reader, base.tokenizer, base.origin
+    return replace(tuned, transformer=replace(rounded, adapters=adapters))
 
 
 def _rounded(transformer: Transformer, words: int, layers: int, sentences: int) -> Transformer:
